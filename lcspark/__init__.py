@@ -1,0 +1,1 @@
+"""Finds lost circulation in rig sensor logs."""

@@ -1,0 +1,35 @@
+"""The `lcspark` program. Commands import their work when they run, so that `--help` answers at once."""
+
+import importlib
+import pkgutil
+import sys
+from collections.abc import Sequence
+
+import typer
+
+import lcspark.cli
+from lcspark.cli.console import warn
+from lcspark.domain.errors import InputError
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+
+@app.callback()
+def _program() -> None:
+    """Find lost circulation in rig sensor logs."""
+
+
+for _module in pkgutil.iter_modules(lcspark.cli.__path__):
+    if _module.name != "app" and (
+        _command := getattr(importlib.import_module(f"lcspark.cli.{_module.name}"), _module.name, None)
+    ):
+        app.command()(_command)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run one command. Refused input exits 2 with a message."""
+    try:
+        app(arguments, prog_name="lcspark")
+    except InputError as error:
+        warn(f"error: {error}")
+        sys.exit(2)

@@ -1,0 +1,27 @@
+"""The sensor channels, and the units that they are stored in."""
+
+UNITS: dict[str, str] = {
+    "pit_volume": "m3",
+    "flow_out_pct": "%",
+    "flow_out": "L/min",
+    "flow_in": "L/min",
+    "spp": "kPa",
+    "hook_load": "kN",
+    "wob": "kN",
+    "torque": "kN*m",
+    "rpm": "rpm",
+    "rop": "m/h",
+    "bit_depth": "m",
+    "hole_depth": "m",
+    "block_height": "m",
+    "density_in": "kg/m3",
+    "density_out": "kg/m3",
+    "pump_rate": "strokes/min",
+    "trip_tank": "m3",
+}
+CHANNELS: tuple[str, ...] = tuple(UNITS)
+
+# A well can be scored only if it has one of these.
+LOSS_CHANNELS: tuple[str, ...] = ("pit_volume", "flow_out_pct", "flow_out")
+
+M3_PER_BBL = 0.158987294928  # the oilfield barrel of 42 US gallons

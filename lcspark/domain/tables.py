@@ -1,0 +1,56 @@
+"""The columns of the tables that users read. docs/tables.md describes each one."""
+
+import pyarrow as pa
+
+from lcspark.domain.channels import CHANNELS
+
+TIME = pa.timestamp("us", tz="UTC")
+
+READINGS = pa.schema([("well", pa.string()), ("time", TIME), *((channel, pa.float64()) for channel in CHANNELS)])
+
+SCORES = pa.schema(
+    [
+        ("well", pa.string()),
+        ("time", TIME),
+        ("probability", pa.float32()),  # null where not scored
+        ("status", pa.string()),
+        ("rig_state", pa.string()),
+        ("model", pa.string()),
+        ("seconds", pa.int64()),  # the row covers (time - seconds, time]: 5, except on a no_data row
+        ("returns_pct_of_expected", pa.float32()),  # 100 when returns match the pumps
+        ("pit_unexplained_m3", pa.float32()),  # running sum of what nothing explains; it falls in a loss
+    ]
+)
+
+EVENTS = pa.schema(
+    [
+        ("event_id", pa.string()),
+        ("well", pa.string()),
+        ("onset_time", TIME),
+        ("alarm_time", TIME),
+        ("end_time", TIME),  # null while open
+        ("severity", pa.string()),  # seepage, partial, severe or total
+        ("rate_m3_h", pa.float64()),
+        ("volume_m3", pa.float64()),
+        ("hole_depth_m", pa.float64()),
+        ("bit_depth_m", pa.float64()),
+        ("rig_state", pa.string()),
+        ("evidence", pa.string()),
+        ("model", pa.string()),
+        ("peak_probability", pa.float64()),
+        ("ballooning", pa.bool_()),  # the mud came back when the pumps stopped
+    ]
+)
+
+DAILY = pa.schema(
+    [
+        ("well", pa.string()),
+        ("day", pa.date32()),
+        ("events", pa.int64()),
+        ("volume_m3", pa.float64()),
+        ("hours_scored", pa.float64()),
+        ("hours_unscored", pa.float64()),
+        ("unexplained_pit_loss_m3", pa.float64()),
+        ("smallest_visible_rate_m3_h", pa.float64()),
+    ]
+)
