@@ -1,1 +1,24 @@
-"""Readers."""
+"""Rig files in, readings out: tables of `well`, `time` and channels, in stored units and UTC.
+
+In one process, with everything in memory:
+
+    found = read_wells(paths, profile)          # .wells {name: pa.Table}, .zones, .notes, .refused, .skipped
+    found = read_frame(pandas_frame, profile)
+
+File by file, in bounded memory. Steps 2 and 4 are self-contained, so they can run in any process:
+
+    sources = find_sources(paths)                                   # 1
+    surveys = [survey_source(source, profile) for source in sources]  # 2: never raises for a bad file
+    plans = settle(surveys, known_layouts)                          # 3: siblings and earlier layouts agree
+    for plan in plans:                                              # 4
+        if plan.problem is None:                                    #    else .problem.fate and .problem.reason
+            tally = Tally()
+            for table in read_plan(plan, tally): ...                #    one well a table, in the file's order
+
+`read_plan` can raise InputError after it has given rows, and those rows must then be discarded. Its times may repeat
+or be out of order: `merge_readings` makes one row a well and time. Keep `plan.layouts.values()` by `.key`
+(`model_dump_json`, `Layout.model_validate_json`) and hand them to later calls of `settle`.
+
+For other kinds of table: `read_columns` (named columns of any CSV, workbook or Parquet file) and `parse_times`.
+For a live feed: `Feed`.
+"""

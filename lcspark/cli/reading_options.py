@@ -1,0 +1,58 @@
+"""The options of every command that reads rig files. Each defaults to None."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from lcspark.domain.errors import InputError
+
+if TYPE_CHECKING:
+    from lcspark.readers import Profile
+
+Paths = Annotated[list[Path], typer.Argument(metavar="PATH...", help="Rig files, or folders of them.")]
+Well = Annotated[
+    str | None,
+    typer.Option("--well", metavar="NAME", help="The well's name. {folder} and {stem} stand for parts of the path."),
+]
+Timezone = Annotated[
+    str | None, typer.Option("--timezone", metavar="ZONE", help="The zone of times that give none, e.g. Europe/Oslo.")
+]
+DateOrder = Annotated[
+    str | None, typer.Option("--date-order", metavar="mdy|dmy", help="How to read a date such as 03/01/2019.")
+]
+Columns = Annotated[
+    list[str] | None,
+    typer.Option("--column", metavar="CHANNEL=HEADER", help="The column for a channel, or for time, date or well."),
+]
+Units = Annotated[
+    list[str] | None, typer.Option("--unit", metavar="CHANNEL=UNIT", help="A channel's unit, e.g. pit_volume=bbl.")
+]
+ProfileFile = Annotated[
+    Path | None, typer.Option("--profile", metavar="FILE", help="The same settings as TOML, by file pattern.")
+]
+
+
+def profile_from_options(
+    well: str | None = None,
+    timezone: str | None = None,
+    date_order: str | None = None,
+    column: list[str] | None = None,
+    unit: list[str] | None = None,
+    profile: Path | None = None,
+) -> "Profile":
+    from lcspark.readers import make_profile
+
+    columns, units = _pairs("--column", "HEADER", column), _pairs("--unit", "UNIT", unit)
+    return make_profile(profile, well=well, timezone=timezone, date_order=date_order, columns=columns, units=units)
+
+
+def _pairs(option: str, what: str, texts: list[str] | None) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for text in texts or ():
+        channel, equals, value = text.partition("=")
+        if not equals:
+            raise InputError(f"{option} {text!r} should have the form CHANNEL={what}")
+        if pairs.setdefault(channel.strip().lower(), value) != value:
+            raise InputError(f"{option} is given twice for {channel}; use --profile to set it by file pattern")
+    return pairs

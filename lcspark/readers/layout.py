@@ -1,0 +1,72 @@
+"""How one source's columns are read for one well: settled once, kept in the lake and reused."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from lcspark.readers.problems import Problem
+from lcspark.readers.profile import DateOrder, FileRule
+from lcspark.readers.sources import Source
+
+
+class Pick(BaseModel):
+    """A column that serves a channel."""
+
+    model_config = ConfigDict(frozen=True)
+
+    position: int
+    header: str
+    unit: str
+    firm: bool  # given by the user, or live when chosen: later files keep it
+
+
+class Layout(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    version: Literal[1] = 1
+    well: str  # with a well column, the first well in it
+    named_by: Literal["option", "column", "metadata", "file"]
+    origin: str  # the source that it was settled for
+    signature: str  # of the headers and their units
+    time: int
+    date: int | None
+    well_column: int | None
+    stamp_style: str  # the time headers and the stamps' punctuation, which tell one exporter from another
+    date_order: DateOrder | None
+    timezone: str | None
+    channels: dict[str, tuple[Pick, ...]]  # several columns are summed
+
+    @property
+    def key(self) -> str:
+        return f"{self.signature}:{self.well}"
+
+
+@dataclass
+class Plan:
+    """All that is needed to read one source, or why it cannot be read."""
+
+    source: Source
+    rule: FileRule
+    layouts: dict[int, Layout] = field(default_factory=dict)  # by the place of the sheet or log in the file
+    notes: list[str] = field(default_factory=list)
+    problem: Problem | None = None
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes when, and only when, a setting that shapes the rows does."""
+        facts = [
+            self.rule.model_dump(include={"rename", "start", "decimal", "encoding", "nulls"}),
+            *(
+                [place, it.well, it.time, it.date, it.well_column, it.date_order, it.timezone]
+                + [[name, pick.position, pick.unit] for name, picks in sorted(it.channels.items()) for pick in picks]
+                for place, it in self.layouts.items()
+            ),
+        ]
+        return digest(facts)
+
+
+def digest(facts: object) -> str:
+    return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:16]

@@ -1,0 +1,81 @@
+"""Why a file gave no rows, and why rows of a file were left out."""
+
+import csv
+import zipfile
+import zlib
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Literal
+
+import pyarrow as pa
+
+from lcspark.domain.errors import InputError
+
+_DAMAGE = (EOFError, zlib.error, zipfile.BadZipFile, pa.ArrowException, UnicodeError, csv.Error)
+
+
+class NotARigLog(InputError):
+    """The file is plainly something else. A folder walk skips it; named outright, it is refused."""
+
+
+@dataclass(frozen=True)
+class Problem:
+    fate: Literal["skipped", "refused"]  # skipped: not a rig log, and no fault. refused: to be set aside.
+    reason: str
+
+
+@dataclass
+class Tally:
+    """What became of a file's rows. It is complete once they have all been taken."""
+
+    rows: int = 0
+    dropped: Counter[str] = field(default_factory=Counter)  # rows, by reason
+    blanked: Counter[str] = field(default_factory=Counter)  # cells that were not numbers, by channel
+    examples: dict[str, str] = field(default_factory=dict)  # the first such text, by reason or channel
+    remarks: list[str] = field(default_factory=list)
+
+    def drop(self, reason: str, count: int, example: object = None) -> None:
+        if count:
+            self.dropped[reason] += int(count)
+            if example is not None:
+                self.examples.setdefault(reason, quoted(example))
+
+    def such_as(self, key: str) -> str:
+        return f", such as {self.examples[key]}" if key in self.examples else ""
+
+    def notes(self) -> list[str]:
+        return [
+            *(f"left out {counted(count, 'row')} {why}{self.such_as(why)}" for why, count in self.dropped.items()),
+            *(
+                f"{channel}: left out {counted(count, 'cell')} with no readable number{self.such_as(channel)}"
+                for channel, count in self.blanked.items()
+            ),
+            *self.remarks,
+        ]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def quoted(cell: object) -> str:
+    """A file's text, short enough for a message."""
+    text = str(cell)
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+@contextmanager
+def damage_refused() -> Iterator[None]:
+    """Turn the errors that a damaged or unreadable file causes into InputError."""
+    try:
+        yield
+    except (OSError, *_DAMAGE) as error:
+        if isinstance(error, OSError) and error.strerror:
+            raise InputError(f"it cannot be read ({error.strerror}); check the path and its permissions") from None
+        raise damaged(error) from None
+
+
+def damaged(error: BaseException) -> InputError:
+    return InputError(f"it is damaged or cut short ({str(error)[:160]}); copy or export it again")

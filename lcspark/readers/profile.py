@@ -1,0 +1,153 @@
+"""What a field says about its files: the `[[files]]` tables of a profile, and the options that add to them."""
+
+import re
+import tomllib
+from collections.abc import Mapping, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
+
+from lcspark.domain import units as known_units
+from lcspark.domain.channels import CHANNELS
+from lcspark.domain.errors import InputError
+from lcspark.domain.settings import FieldSettings, ZoneName
+
+DateOrder = Literal["mdy", "dmy", "ymd"]
+ROLES = ("time", "date", "well")
+
+
+class FileRule(BaseModel):
+    """How to read the files whose path ends in `pattern`. conf/profile-example.toml explains each setting."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    pattern: str | tuple[str, ...] = "*"
+    well: str | None = None  # may hold {folder} and {stem}
+    well_pattern: str | None = None
+    rename: dict[str, str] = {}
+    timezone: ZoneName | None = None
+    date_order: DateOrder | None = None
+    start: str | None = None  # for a log of elapsed time
+    decimal: Literal[".", ","] | None = None
+    encoding: str | None = None
+    nulls: tuple[float, ...] = ()
+    columns: dict[str, str | tuple[str, ...]] = {}  # "" leaves the channel out; several are summed
+    units: dict[str, str] = {}
+
+    @field_validator("well")
+    @classmethod
+    def _named(cls, well: str | None) -> str | None:
+        if well is not None and not well.strip():
+            raise ValueError("the well's name is empty")
+        return well
+
+    @field_validator("well_pattern")
+    @classmethod
+    def _one_group(cls, pattern: str | None) -> str | None:
+        try:
+            if pattern is not None and re.compile(pattern).groups != 1:
+                raise ValueError("put one pair of brackets around the well's name, as in '(Well-\\d+)_'")
+        except re.error as error:
+            raise ValueError(f"not a regular expression: {error}") from None
+        return pattern
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, encoding: str | None) -> str | None:
+        try:
+            "a".encode(encoding or "utf-8")
+        except LookupError:
+            raise ValueError(f"unknown encoding {encoding!r}; use a name such as cp1252 or gb18030") from None
+        return encoding
+
+    @field_validator("columns")
+    @classmethod
+    def _known_columns(cls, columns: dict[str, Any]) -> dict[str, Any]:
+        return {_one_of(name, (*CHANNELS, *ROLES)): header for name, header in columns.items()}
+
+    @field_validator("units")
+    @classmethod
+    def _known_units(cls, units: dict[str, str]) -> dict[str, str]:
+        given = {_one_of(name, CHANNELS): unit.strip() for name, unit in units.items() if unit.strip()}
+        for channel, unit in given.items():
+            if known_units.conversion(unit, channel) is None:
+                raise ValueError(f"{unit!r} is not a known unit of {channel}; use {known_units.examples(channel)}")
+        return given
+
+    def claims(self) -> dict[str, tuple[str, ...]]:
+        """The headers given for each channel or role. None are given for one that is to be left out."""
+        return {
+            name: tuple(filter(str.strip, (headers,) if isinstance(headers, str) else headers))
+            for name, headers in self.columns.items()
+        }
+
+    def matches(self, path: str) -> bool:
+        patterns = (self.pattern,) if isinstance(self.pattern, str) else self.pattern
+        return any(
+            fnmatchcase(path.casefold(), lead + pattern.casefold().removeprefix("./"))
+            for pattern in patterns
+            for lead in ("", "*/")
+        )
+
+
+class Profile(FieldSettings):
+    """The rules for a field's wells and files. Where several match a file, a later one overrides what it names."""
+
+    files: tuple[FileRule, ...] = ()
+
+    def for_file(self, path: str) -> FileRule:
+        chosen: dict[str, Any] = {}
+        for rule in self.files:
+            if rule.matches(path):
+                given = rule.model_dump(exclude_unset=True, exclude={"pattern"})
+                if given.get("well_pattern"):
+                    chosen.pop("well", None)
+                for name, value in given.items():
+                    chosen[name] = chosen.get(name, {}) | value if isinstance(value, dict) else value
+        return FileRule.model_validate(chosen)
+
+
+def make_profile(
+    profile: Profile | Path | str | None = None,
+    *,
+    well: str | None = None,
+    timezone: str | None = None,
+    date_order: str | None = None,
+    columns: Mapping[str, str | Sequence[str]] | None = None,
+    units: Mapping[str, str] | None = None,
+) -> Profile:
+    """A profile, or the one in a TOML file, with the options as a last rule for every file."""
+    base = profile if isinstance(profile, Profile) else Profile() if profile is None else _load(Path(profile))
+    order = date_order and date_order.lower()
+    options = {"well": well, "timezone": timezone, "date_order": order, "columns": columns, "units": units}
+    given = {name: value for name, value in options.items() if value is not None and value != {}}
+    try:
+        return base.model_copy(update={"files": (*base.files, FileRule.model_validate(given))}) if given else base
+    except ValidationError as error:
+        first = error.errors()[0]
+        option = str(first["loc"][0]).replace("_", "-").removesuffix("s")
+        raise InputError(f"--{option}: {first['msg'].removeprefix('Value error, ')}") from None
+
+
+def _load(path: Path) -> Profile:
+    from lcspark.readers.text import decode
+
+    try:
+        return Profile.model_validate(tomllib.loads(decode(path.read_bytes())))
+    except OSError as error:
+        raise InputError(f"cannot read the profile {path}: {error.strerror}") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"the profile {path} is not valid TOML: {error}") from None
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = " ".join(f"#{part + 1}" if isinstance(part, int) else part for part in first["loc"][:3])
+        cause = "there is no such setting" if first["type"] == "extra_forbidden" else first["msg"]
+        raise InputError(f"the profile {path}, at {place}: {cause.removeprefix('Value error, ')}") from None
+
+
+def _one_of(name: str, known: Sequence[str]) -> str:
+    if (plain := name.strip().lower()) not in known:
+        raise ValueError(f"unknown channel {name!r}; use one of {', '.join(known)}")
+    return plain

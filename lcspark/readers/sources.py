@@ -1,0 +1,122 @@
+"""From the paths that a user names to the files behind them, and to their unpacked bytes."""
+
+import gzip
+import os
+import zipfile
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+from lcspark.domain.errors import InputError
+from lcspark.readers import limits
+
+BLOCK_BYTES = 8 * limits.MB
+FIRST_BLOCK_BYTES = limits.MB // 4  # enough for a header and a first look at the values
+
+
+@dataclass(frozen=True)
+class Source:
+    """One file, one member of a zip file, or one Delta table."""
+
+    path: Path  # absolute
+    member: str | None = None
+    named: bool = True  # by the user, rather than met in a folder or an archive
+    shown: str = ""  # the path as the user would write it
+
+    @property
+    def name(self) -> str:
+        """The absolute path, running on into the archive for a member. It identifies the source."""
+        return self.path.as_posix() + (f"/{self.member}" if self.member else "")
+
+    @property
+    def unpacked(self) -> PurePosixPath:
+        path = PurePosixPath(self.name)
+        return path.with_suffix("") if path.suffix.lower() == ".gz" else path
+
+    def __str__(self) -> str:
+        return self.shown or self.name
+
+    def blocks(self) -> Iterator[bytes]:
+        """The unpacked content. The first block is small."""
+        with ExitStack() as stack:
+            stream: IO[bytes] | gzip.GzipFile
+            if self.member is None:
+                stream, packed = stack.enter_context(self.path.open("rb")), self.path.stat().st_size
+            else:
+                archive = stack.enter_context(zipfile.ZipFile(self.path))
+                entry = archive.getinfo(self.member)
+                limits.check_unpacked(entry.file_size, packed := entry.compress_size)
+                try:
+                    stream = stack.enter_context(archive.open(entry))
+                except RuntimeError as error:  # a password, or a packing method that Python lacks
+                    raise InputError(f"it cannot be unpacked ({error}); unpack it first") from None
+            zipped = stream.read(2) == b"\x1f\x8b"
+            stream.seek(0)
+            if zipped:
+                stream = stack.enter_context(gzip.GzipFile(fileobj=stream))
+            total = 0
+            while block := stream.read(BLOCK_BYTES if total else FIRST_BLOCK_BYTES):
+                total += len(block)
+                if zipped:
+                    limits.check_unpacked(total, packed)
+                yield block
+
+    def content(self) -> bytes:
+        """The unpacked content, for the formats that are read whole."""
+        whole = bytearray()
+        for block in self.blocks():
+            whole += block
+            limits.check_whole_file(len(whole))
+        return bytes(whole)
+
+
+def find_sources(paths: Iterable[Path | str]) -> list[Source]:
+    """Every file named or under a folder named, once, in the order given and then by name. Hidden files are not."""
+    found: dict[tuple[Path, str | None], Source] = {}
+    for path in map(Path, paths):
+        if not os.path.exists(path):  # noqa: PTH110, since Path.exists raises on an overlong or forbidden path
+            raise InputError(f"there is no file or folder {path}; check the path")
+        for file in _walk(path, set()):
+            for source in _members(file, named=file == path):
+                found.setdefault((source.path.resolve(), source.member), source)
+    return list(found.values())
+
+
+def is_delta_table(path: Path) -> bool:
+    return os.path.isdir(path / "_delta_log")  # noqa: PTH112, as above
+
+
+def _walk(path: Path, seen: set[Path]) -> Iterator[Path]:
+    if not path.is_dir() or is_delta_table(path):
+        yield path
+    elif path.resolve() not in seen:  # a link may lead back up the tree
+        seen.add(path.resolve())
+        try:
+            children = sorted(path.iterdir())
+        except OSError as error:
+            raise InputError(f"cannot list the folder {path}: {error.strerror}") from None
+        for child in children:
+            if not _is_hidden(child.name):
+                yield from _walk(child, seen)
+
+
+def _is_hidden(name: str) -> bool:
+    return name.startswith((".", "~$")) or name == "__MACOSX"
+
+
+def _members(path: Path, named: bool) -> list[Source]:
+    absolute = Path(os.path.abspath(path))  # noqa: PTH100, since a link keeps its own name and folder
+    whole = [Source(absolute, None, named, str(path))]
+    if path.suffix.lower() != ".zip" or not path.is_file():
+        return whole
+    try:
+        with zipfile.ZipFile(path) as archive:
+            names = sorted({entry.filename for entry in archive.infolist() if not entry.filename.endswith("/")})
+    except (zipfile.BadZipFile, OSError, ValueError, NotImplementedError):
+        return whole  # refused when it is opened, like any other damaged file
+    names = [name for name in names if name and not any(map(_is_hidden, PurePosixPath(name).parts))]
+    if not 0 < len(names) <= limits.MAX_ZIP_MEMBERS:
+        return whole
+    return [Source(absolute, name, named and len(names) == 1, f"{path}/{name}") for name in names]
