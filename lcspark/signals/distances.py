@@ -52,7 +52,7 @@ def shapelet_distances(
 
 
 def case_distances(cases: ArrayLike, shapelets: Sequence[ArrayLike], normalise: Normalisation = "z") -> np.ndarray:
-    """(case, shapelet) for one channel's (case, time): the same bits as `shapelet_distances` at each case's last row."""
+    """(case, shapelet) from one channel's (case, time): the bits that `shapelet_distances` gives at a case's end."""
     values = as_floats(cases)
     packed = _pack(shapelets, values.shape[1], normalise, values.dtype)
     out = np.empty((len(shapelets), len(values)), values.dtype)
@@ -84,8 +84,7 @@ def _pack(shapelets: Sequence[ArrayLike], window: int, normalise: str, dtype: np
     return joined.astype(dtype), starts, lengths, levels, np.argsort(lengths, kind="stable"), _MODES[normalise]
 
 
-@intrinsic
-def _multiply_add(typing_context: Any, a: Any, b: Any, c: Any) -> Any:
+def _fused(typing_context: Any, a: Any, b: Any, c: Any) -> Any:
     """a * b + c, fused wherever the processor can. Under fastmath a loop and its remainder might fuse differently."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -96,7 +95,9 @@ def _multiply_add(typing_context: Any, a: Any, b: Any, c: Any) -> Any:
     return (a(a, b, c), generate) if a == b == c else None
 
 
-_kernel = numba.njit(cache=True, nogil=True, error_model="numpy")
+_multiply_add: Any = intrinsic(_fused)
+_in_registers: Any = to_fixed_tuple
+_kernel: Any = numba.njit(cache=True, nogil=True, error_model="numpy")
 _at = np.uint64  # an unsigned index is not checked for wrapping round, which would stop SIMD
 
 
@@ -147,7 +148,7 @@ def _profile(values: np.ndarray, stride: int, shapelet: np.ndarray, work: np.nda
     totals[:] = 0
     whole = len(shapelet) - len(shapelet) % _UNROLL
     for done in range(0, whole, _UNROLL):
-        piece = to_fixed_tuple(shapelet[done:], _UNROLL)
+        piece = _in_registers(shapelet[done:], _UNROLL)
         for stretch in range(len(totals)):
             centre, scale, total = centres[stretch], scales[stretch], totals[stretch]
             for row in range(_UNROLL):
@@ -216,7 +217,7 @@ def _along_series(
             out[:, begin] = np.nan
             begin = end
             continue
-        while end < len(rows) and rows[end - 1] <= rows[end] < first_row + block:
+        while end < len(rows) and rows[end - 1] < rows[end] < first_row + block:
             end += 1
         values = series[first_row - window + 1 : rows[end - 1] + 1]
         done = 0
@@ -228,10 +229,11 @@ def _along_series(
             _profile(values, 1, joined[starts[shapelet] : starts[shapelet] + length], work, work[5, :count])
             least = _least_of_runs(work[5], work[6], count, window - length + 1, 1)
             wanted, distances = rows[begin:end], out[shapelet, begin:end]
+            if len(wanted) <= wanted[-1] - first_row:  # rows were skipped
+                for place in range(len(wanted)):
+                    least[place] = least[_at(wanted[place] - first_row)]
             for place in range(len(wanted)):
-                distances[place] = least[_at(wanted[place] - first_row)]
-            for place in range(len(wanted)):
-                distances[place] = np.sqrt(distances[place])
+                distances[place] = np.sqrt(least[place])
         begin = end
 
 

@@ -29,7 +29,7 @@ def wavelet_bands(
     *,
     at: ArrayLike | None = None,
 ) -> np.ndarray:
-    """Coefficients as (row, band), scaled and signed as `pywt.swt` does: a Haar detail is positive when the series falls.
+    """(row, band), scaled and signed as `pywt.swt` does: a Haar detail is positive when the series falls.
 
     `bands` names details ("d3") and approximations ("a5") of any level up to `level`; the default is every detail
     and then the last approximation. `at` keeps only those rows. A coefficient is NaN unless its row and its

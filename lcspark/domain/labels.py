@@ -1,0 +1,33 @@
+"""What people say about a well: labelled intervals, and verdicts on events."""
+
+import pyarrow as pa
+
+from lcspark.domain.tables import TIME
+
+LABEL_NAMES = ("loss", "normal", "ignore")
+
+# Loss wins an overlap, then ignore. Unlabelled time is unknown.
+LABELS = pa.schema(
+    [
+        ("well", pa.string()),
+        ("start_time", TIME),
+        ("end_time", TIME),
+        ("label", pa.string()),
+        ("tolerance_s", pa.int64()),  # how far a loss's written times may be from its true ones
+        ("rate_m3_h", pa.float64()),  # a loss's rate, where it is known
+        ("source", pa.string()),  # the file's absolute path: labelling it again replaces its rows
+    ]
+)
+
+# An interval, not an id, so that a verdict finds its event by overlap after a rescoring. A well's verdicts never
+# overlap: a later one replaces those that it meets. Training reads "confirmed" as loss and "dismissed" as normal.
+VERDICTS = pa.schema(
+    [
+        ("well", pa.string()),
+        ("start_time", TIME),
+        ("end_time", TIME),
+        ("verdict", pa.string()),  # confirmed or dismissed
+        ("event_id", pa.string()),  # as it was when judged
+        ("judged_time", TIME),
+    ]
+)
