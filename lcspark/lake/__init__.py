@@ -1,1 +1,5 @@
-"""Lake."""
+"""The lake: Delta tables under one folder or `s3://` prefix, and the ledgers that say what belongs in them."""
+
+from lcspark.lake.tables import Lake
+
+__all__ = ["Lake"]

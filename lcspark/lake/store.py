@@ -1,0 +1,106 @@
+"""Plain files under a folder or an `s3://` prefix."""
+
+import os
+import re
+import uuid
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+from urllib.parse import unquote, urlsplit
+
+import pyarrow as pa
+import pyarrow.fs
+
+from lcspark.domain.errors import InputError
+
+
+class Store:
+    """Paths are relative to the lake and use `/`. A store travels to Spark's executors with its S3 settings."""
+
+    def __init__(self, uri: str | os.PathLike[str]) -> None:
+        self.uri = _normalise(os.fspath(uri))
+        self.is_local = not self.uri.startswith("s3://")
+        if self.is_local:
+            self.delta_options: dict[str, str] = {}
+            self.filesystem = pyarrow.fs.SubTreeFileSystem(self.uri, pyarrow.fs.LocalFileSystem())
+        else:
+            self.delta_options, bucket = _s3_from_environment()
+            self.filesystem = pyarrow.fs.SubTreeFileSystem(self.uri.removeprefix("s3://"), bucket)
+
+    def write(self, path: str, content: bytes | pa.Buffer) -> None:
+        """The file appears whole or not at all."""
+        if not self.is_local:
+            with self.filesystem.open_output_stream(_inside(path), compression=None) as stream:
+                stream.write(content)
+            return
+        target = Path(self.uri, _inside(path))
+        target.parent.mkdir(parents=True, exist_ok=True)
+        partial = target.with_name(f"{uuid.uuid4().hex}.partial")
+        try:
+            with partial.open("wb") as stream:
+                stream.write(content)
+                stream.flush()
+                os.fsync(stream.fileno())  # a commit must not outlive its data in a power cut
+            partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)
+
+    def read(self, path: str) -> bytes | None:
+        """None if there is no such file."""
+        try:
+            with self.filesystem.open_input_file(_inside(path)) as stream:
+                return bytes(stream.read())
+        except FileNotFoundError:
+            return None
+
+    def delete(self, path: str) -> None:
+        with suppress(FileNotFoundError):
+            self.filesystem.delete_file(_inside(path))
+
+    def missing(self, paths: Sequence[str]) -> list[str]:
+        found = self.filesystem.get_file_info(list(paths))
+        return [path for path, entry in zip(paths, found, strict=True) if not entry.is_file]
+
+    def names(self, folder: str = "") -> list[str]:
+        """The files and folders directly inside `folder`."""
+        selector = pyarrow.fs.FileSelector(_inside(folder), allow_not_found=True)
+        return sorted(entry.base_name for entry in self.filesystem.get_file_info(selector))
+
+
+def _inside(path: str) -> str:
+    if path.startswith("/") or ".." in PurePosixPath(path).parts:
+        raise InputError(f"{path!r} would lie outside the lake; use a name without '..' or a leading '/'")
+    return path
+
+
+def _normalise(uri: str) -> str:
+    scheme = match[1].lower() if (match := re.match(r"([A-Za-z][A-Za-z0-9+.-]+)://", uri)) else ""
+    if scheme in ("s3", "s3a") and (rest := uri.partition("://")[2].strip("/")):
+        place = f"s3://{rest}"
+    elif uri and scheme in ("", "file"):
+        place = str(Path(unquote(urlsplit(uri).path) if scheme else uri).expanduser().resolve())
+        if any(path.is_file() for path in (Path(place), *Path(place).parents)):
+            raise InputError(f"{uri} is a file, or lies under one; give --lake a folder")
+    else:
+        raise InputError(f"cannot keep a lake at {uri!r}; give --lake a folder or s3://BUCKET/PREFIX")
+    if unquote(place) != place:
+        raise InputError(f"Delta Lake misreads the % in {place}; give --lake a path without one")
+    return place
+
+
+def _s3_from_environment() -> tuple[dict[str, str], pyarrow.fs.S3FileSystem]:
+    """The standard AWS variables, handed to both S3 clients so that they cannot disagree."""
+    endpoint = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
+    region = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION") or (endpoint and "us-east-1")
+    keys = {name: os.environ.get(name) for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")}
+    options = keys | {"AWS_ENDPOINT_URL": endpoint, "AWS_REGION": region}
+    if endpoint and endpoint.startswith("http://"):
+        options["AWS_ALLOW_HTTP"] = "true"
+    bucket = pyarrow.fs.S3FileSystem(
+        access_key=keys["AWS_ACCESS_KEY_ID"] or None,
+        secret_key=keys["AWS_SECRET_ACCESS_KEY"] or None,
+        session_token=keys["AWS_SESSION_TOKEN"] or None,
+        endpoint_override=endpoint or None,
+        region=region or None,
+    )
+    return {name: value for name, value in options.items() if value}, bucket
