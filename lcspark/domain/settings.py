@@ -19,9 +19,8 @@ def _known_zone(name: str) -> str:
 
 
 def _ascending(pair: tuple[Bound, Bound]) -> tuple[Bound, Bound]:
-    if isinstance(pair[0], datetime) and isinstance(pair[1], datetime):
-        if (pair[0].tzinfo is None) != (pair[1].tzinfo is None):
-            raise ValueError("give both times an offset, or neither")
+    if len({getattr(bound, "tzinfo", None) is None for bound in pair}) > 1:
+        raise ValueError("give both times an offset, or neither")
     if not pair[0] < pair[1]:
         raise ValueError("the first value must come before the second")
     return pair

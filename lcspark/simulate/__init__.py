@@ -1,1 +1,5 @@
-"""Simulated rigs."""
+"""Simulated rigs: a small physical model of pumps, lines, annulus and pits, read through imperfect sensors."""
+
+from lcspark.simulate.well import LOSSES_PER_DAY, SimulatedWell, simulate_well
+
+__all__ = ["LOSSES_PER_DAY", "SimulatedWell", "simulate_well"]
