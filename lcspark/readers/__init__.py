@@ -22,3 +22,37 @@ or be out of order: `merge_readings` makes one row a well and time. Keep `plan.l
 For other kinds of table: `read_columns` (named columns of any CSV, workbook or Parquet file) and `parse_times`.
 For a live feed: `Feed`.
 """
+
+from lcspark.readers.clock import parse_times
+from lcspark.readers.collect import Found, read_frame, read_wells
+from lcspark.readers.columns import read_columns
+from lcspark.readers.layout import Layout, Plan
+from lcspark.readers.merge import merge_readings
+from lcspark.readers.problems import Problem, Tally
+from lcspark.readers.profile import FileRule, Profile, make_profile
+from lcspark.readers.reading import read_plan
+from lcspark.readers.settling import settle
+from lcspark.readers.sources import Source, find_sources
+from lcspark.readers.survey import Survey, survey_source
+
+__all__ = [
+    "FileRule",
+    "Found",
+    "Layout",
+    "Plan",
+    "Problem",
+    "Profile",
+    "Source",
+    "Survey",
+    "Tally",
+    "find_sources",
+    "make_profile",
+    "merge_readings",
+    "parse_times",
+    "read_columns",
+    "read_frame",
+    "read_plan",
+    "read_wells",
+    "settle",
+    "survey_source",
+]

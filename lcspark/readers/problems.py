@@ -42,6 +42,13 @@ class Tally:
             if example is not None:
                 self.examples.setdefault(reason, quoted(example))
 
+    def add(self, other: "Tally") -> None:
+        self.rows += other.rows
+        self.dropped += other.dropped
+        self.blanked += other.blanked
+        self.examples = other.examples | self.examples
+        self.remarks += other.remarks
+
     def such_as(self, key: str) -> str:
         return f", such as {self.examples[key]}" if key in self.examples else ""
 

@@ -3,7 +3,7 @@
 import gzip
 import os
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -38,7 +38,7 @@ class Source:
     def __str__(self) -> str:
         return self.shown or self.name
 
-    def blocks(self) -> Iterator[bytes]:
+    def blocks(self) -> Generator[bytes, None, None]:
         """The unpacked content. The first block is small."""
         with ExitStack() as stack:
             stream: IO[bytes] | gzip.GzipFile

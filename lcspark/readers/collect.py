@@ -1,0 +1,134 @@
+"""Reads files, or a table in memory, to one table a well."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+
+from lcspark.domain.channels import CHANNELS, LOSS_CHANNELS
+from lcspark.domain.errors import InputError
+from lcspark.domain.progress import Progress, no_progress
+from lcspark.readers.formats import open_logs
+from lcspark.readers.merge import merge_well
+from lcspark.readers.problems import Problem, Tally, counted
+from lcspark.readers.profile import FileRule, Profile
+from lcspark.readers.raw import RawLog
+from lcspark.readers.reading import read_plan
+from lcspark.readers.settling import settle
+from lcspark.readers.sources import Source, find_sources
+from lcspark.readers.survey import Opener, survey_source
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_FILES_KEPT_OPEN = 8
+_REFUSALS_SHOWN = 5
+
+
+@dataclass
+class Found:
+    """Each well's table has `well`, `time` rising, and the channels that it has values for."""
+
+    wells: dict[str, pa.Table] = field(default_factory=dict)  # by name, in order
+    zones: dict[str, str] = field(default_factory=dict)  # for the wells that were read with one
+    notes: list[str] = field(default_factory=list)  # what was left out or assumed: show these
+    refused: dict[str, str] = field(default_factory=dict)  # bad files, with the reason: show these, and exit 2
+    skipped: dict[str, str] = field(default_factory=dict)  # files in a folder that are not rig logs
+    files_read: int = 0
+
+    def check(self) -> None:
+        """Raise if any file was refused."""
+        if self.refused:
+            files: dict[str, list[str]] = defaultdict(list)
+            for file, reason in self.refused.items():
+                files[reason].append(file)
+            lines = [f"{_some(names)}: {reason}" for reason, names in files.items()]
+            more = [f"and {len(lines) - _REFUSALS_SHOWN} more"] * (len(lines) > _REFUSALS_SHOWN)
+            raise InputError("\n".join(lines[:_REFUSALS_SHOWN] + more))
+
+
+def read_wells(paths: Iterable[Path | str], profile: Profile | None = None, progress: Progress = no_progress) -> Found:
+    """A bad file is listed in `refused` and the rest are read. With no readable file, it raises."""
+    paths = list(paths)
+    sources = find_sources(paths)
+    opened: dict[Source, list[RawLog]] = {}
+
+    def open_once(source: Source, rule: FileRule) -> list[RawLog]:
+        logs = opened.pop(source, None) or open_logs(source, rule)
+        if source in sources[-_FILES_KEPT_OPEN:]:  # a workbook is parsed whole, so spare a second parse
+            opened[source] = logs
+        return logs
+
+    found = _collect(sources, profile or Profile(), open_once, progress)
+    if not found.wells:
+        found.check()
+        others = "".join(f"\n{file}: {reason}" for file, reason in list(found.skipped.items())[:_REFUSALS_SHOWN])
+        raise InputError(f"there is no rig log in {', '.join(map(str, paths))}; name a rig file or its folder{others}")
+    return found
+
+
+def read_frame(frame: "pd.DataFrame | pa.Table", profile: Profile | None = None) -> Found:
+    """Headers are read as a file's are, but a plain channel name means the stored unit. The time may be the index."""
+    from lcspark.readers.formats.frame import frame_log
+
+    log = frame_log(frame)
+    found = _collect([Source(Path("/well"), shown="the table")], profile or Profile(), lambda *_: [log], no_progress)
+    found.check()
+    return found
+
+
+def _collect(sources: Sequence[Source], profile: Profile, opener: Opener, progress: Progress) -> Found:
+    surveys = []
+    for source in sources:
+        surveys.append(survey_source(source, profile, opener))
+        progress(len(surveys), 4 * len(sources))
+    found = Found()
+    tables: dict[str, list[pa.Table]] = defaultdict(list)
+    notes: dict[str, list[str]] = defaultdict(list)
+    tallies: dict[frozenset[str], tuple[Tally, list[str]]] = defaultdict(lambda: (Tally(), []))
+    for done, plan in enumerate(settle(surveys), start=1):
+        tally, problem = Tally(), plan.problem
+        try:
+            read = [] if problem else list(read_plan(plan, tally, opener))
+        except InputError as error:
+            problem = Problem("refused", str(error))
+        progress(len(sources) + 3 * done, 4 * len(sources))
+        if problem:
+            (found.skipped if problem.fate == "skipped" else found.refused)[str(plan.source)] = problem.reason
+            continue
+        found.files_read += 1
+        zone = next((layout.timezone for layout in plan.layouts.values() if layout.timezone), None)
+        for table in read:
+            tables[well := table["well"][0].as_py()].append(table)
+            found.zones.update({well: zone} if zone else {})
+        for note in plan.notes:
+            notes[note].append(str(plan.source))
+        if tally.notes():  # files that lost rows for the same reasons share their lines
+            total, files = tallies[frozenset([*+tally.dropped, *tally.blanked, *tally.remarks])]
+            total.add(tally)
+            files.append(str(plan.source))
+    for total, files in tallies.values():
+        for note in dict.fromkeys(total.notes()):
+            notes[note] += files
+    found.notes = [f"{_some(files)}: {note}" for note, files in notes.items()]
+    for well in sorted(tables):
+        found.wells[well] = _merged(well, tables.pop(well), found.notes)
+    return found
+
+
+def _merged(well: str, tables: list[pa.Table], notes: list[str]) -> pa.Table:
+    table, repeats, conflicts = merge_well(tables)
+    if repeats:
+        doubt = f"; the later won over {counted(conflicts, 'different pit or returns reading')}: is this one well?"
+        notes.append(f"{well}: joined {counted(repeats, 'row')} to others of the same time{doubt * bool(conflicts)}")
+    present = [name for name in CHANNELS if name in table.column_names and table[name].null_count < len(table)]
+    if not set(present) & set(LOSS_CHANNELS):
+        notes.append(f"{well}: it has no pit volume or return flow, so it cannot be scored")
+    return table.select(["well", "time", *present])
+
+
+def _some(files: list[str]) -> str:
+    return files[0] + f" and {counted(len(files) - 1, 'other file')}" * (len(files) > 1)

@@ -1,0 +1,140 @@
+"""Dates as text, and what a file's dates prove about their order."""
+
+import re
+from collections.abc import Iterable, Mapping
+from datetime import date
+from functools import lru_cache
+from typing import NamedTuple
+
+from lcspark.domain.errors import InputError
+from lcspark.readers.problems import quoted
+from lcspark.readers.profile import DateOrder
+
+SERIAL_OF_1970 = 25_569  # spreadsheets count days from 30 December 1899
+_EPOCH = date(1970, 1, 1).toordinal()
+_MONTHS = {
+    name: number
+    for number, spellings in enumerate(
+        (
+            "jan ene",
+            "feb",
+            "mar",
+            "apr abr",
+            "may mai",
+            "jun",
+            "jul",
+            "aug ago",
+            "sep",
+            "oct okt",
+            "nov",
+            "dec dez des dic",
+        ),
+        start=1,
+    )
+    for name in spellings.split()
+}
+_ORDERS: tuple[DateOrder, DateOrder] = ("mdy", "dmy")
+
+
+class Seen(NamedTuple):
+    """The rows of one date."""
+
+    rows: int
+    first_hour: float
+    last_hour: float
+
+    def joined(self, other: "Seen") -> "Seen":
+        return Seen(
+            self.rows + other.rows, min(self.first_hour, other.first_hour), max(self.last_hour, other.last_hour)
+        )
+
+
+@lru_cache(maxsize=20_000)
+def day_number(text: str, order: DateOrder) -> int | None:
+    """Days since 1970, or None. `order` matters only where the text leaves it open."""
+    if len(text) > 60:
+        return None
+    if whole := re.fullmatch(r"(\d{3,8})(?:\.0*)?", text):
+        if 29_000 < int(whole[1]) < 50_000:
+            return int(whole[1]) - SERIAL_OF_1970
+        digits = whole[1].zfill(6)  # WITS writes YYMMDD
+        return _day(digits[:-4], digits[-4:-2], digits[-2:])
+    numbers = re.findall(r"\d+", text)
+    months = [_MONTHS[word[:3]] for word in re.findall(r"[a-z]{3,}", text.casefold()) if word[:3] in _MONTHS]
+    if months and len(numbers) == 2:
+        day, year = numbers[::-1] if len(numbers[0]) == 4 or (order == "ymd" and len(numbers[1]) < 4) else numbers
+        return _day(year, str(months[-1]), day)
+    if months or len(numbers) != 3:
+        return None
+    first, second, third = numbers
+    if len(first) == 4 or order == "ymd" or "年" in text:
+        return _day(first, second, third)
+    return _day(third, first, second) if order == "mdy" else _day(third, second, first)
+
+
+def depends_on_order(text: str) -> bool:
+    return day_number(text, "mdy") != day_number(text, "dmy")
+
+
+def pool(many: Iterable[Mapping[str, Seen]]) -> dict[str, Seen]:
+    pooled: dict[str, Seen] = {}
+    for dates in many:
+        for text, seen in dates.items():
+            pooled[text] = pooled[text].joined(seen) if text in pooled else seen
+    return pooled
+
+
+def proved_order(dates: Mapping[str, Seen]) -> DateOrder | None:
+    """The order that a day over 12 proves. A few damaged dates do not count against it."""
+    against = {
+        order: [text for text in dates if depends_on_order(text) and day_number(text, order) is None]
+        for order in _ORDERS
+    }
+    rows = {order: sum(dates[text].rows for text in texts) for order, texts in against.items()}
+    better, worse = sorted(_ORDERS, key=rows.__getitem__)
+    if rows[better] > rows[worse] / 100:
+        raise InputError(
+            f"it has both day-first dates ({quoted(against['mdy'][0])}) and month-first dates "
+            f"({quoted(against['dmy'][0])}); export it again with one form"
+        )
+    return better if rows[worse] else None
+
+
+def is_proved(dates: Mapping[str, Seen]) -> bool:
+    """Whether later dates of the same form can be read: these put the year first, name the month, or prove an order."""
+    open_form = any(re.fullmatch(r"\D*\d\d?[ ./-]+\d\d?[ ./-]+\d+\D*", text) for text in dates)
+    return not open_form or proved_order(dates) is not None
+
+
+def continuous_order(dates: Mapping[str, Seen]) -> DateOrder | None:
+    """The one order, if there is one, in which the rows run on through a midnight."""
+    fitting = []
+    for order in _ORDERS:
+        days = [(day, seen) for text, seen in dates.items() if (day := day_number(text, order)) is not None]
+        if {day + 1 for day, seen in days if seen.last_hour >= 23} & {
+            day for day, seen in days if seen.first_hour <= 1
+        }:
+            fitting.append(order)
+    return fitting[0] if len(fitting) == 1 else None
+
+
+def order_in_header(header: str) -> DateOrder | None:
+    """The order that a header such as `Date (dd/mm/yyyy)` states."""
+    forms: dict[DateOrder, str] = {"dmy": r"\bdd?\Wmm?\Wyy", "mdy": r"\bmm?\Wdd?\Wyy", "ymd": r"\byy\Wmm\Wdd"}
+    return next((order for order, form in forms.items() if re.search(form, header.casefold())), None)
+
+
+def unsettled(text: str) -> InputError:
+    return InputError(
+        f"the date {quoted(text)} could be month first or day first; add --date-order mdy or --date-order dmy"
+    )
+
+
+def _day(year: str, month: str, day: str) -> int | None:
+    if len(year) not in (2, 4) or len(month) > 2 or len(day) > 2:
+        return None
+    century = 0 if len(year) == 4 else 1900 if int(year) >= 70 else 2000
+    try:
+        return date(century + int(year), int(month), int(day)).toordinal() - _EPOCH
+    except ValueError:
+        return None

@@ -1,0 +1,89 @@
+"""Excel workbooks, xlsx and xls. Every sheet is a table."""
+
+import io
+import re
+import zipfile
+from collections.abc import Iterator
+from datetime import datetime
+from itertools import chain
+from typing import Any
+
+import pyarrow as pa
+from python_calamine import CalamineError, CalamineWorkbook, PasswordError, SheetTypeEnum
+
+from lcspark.domain.errors import InputError
+from lcspark.readers import limits
+from lcspark.readers.header import Header, find_header
+from lcspark.readers.problems import Tally, damaged
+from lcspark.readers.profile import FileRule
+from lcspark.readers.raw import Batch, RawLog, Wanted
+from lcspark.readers.sources import BLOCK_BYTES, Source
+
+
+def open_logs(source: Source, rule: FileRule) -> list[RawLog]:
+    content = source.content()
+    logs = []
+    try:
+        if content.startswith(b"PK"):
+            _check_size(content)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        for sheet in book.sheets_metadata:
+            if sheet.typ == SheetTypeEnum.WorkSheet:
+                rows = book.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python(empty_as_none=True)
+                first = [[_as_text(cell) for cell in row] for row in rows[: limits.MAX_TITLE_ROWS]]
+                if header := find_header(first, [*chain(*rule.claims().values())]):
+                    logs.append(_sheet_log(sheet.name, header, rows[header.data_starts :]))
+    except PasswordError:
+        raise InputError("the workbook has a password; save it without one") from None
+    except BaseException as error:  # a panic in calamine is no Exception, and its class cannot be imported
+        if isinstance(error, CalamineError | RuntimeError) or type(error).__name__ == "PanicException":
+            raise damaged(error) from None
+        raise
+    return logs
+
+
+def _sheet_log(name: str, header: Header, rows: list[list[Any]]) -> RawLog:
+    def batches(wanted: Wanted, tally: Tally) -> Iterator[Batch]:
+        yield {place: _column([row[place] for row in rows], place in wanted.texts) for place in wanted.positions()}
+
+    return RawLog(header.headings, batches, label=name, well=header.well)
+
+
+def _column(cells: list[Any], as_text: bool) -> pa.Array:
+    kinds = set(map(type, cells)) - {type(None)}
+    if kinds <= {float, int}:
+        return pa.array(cells, pa.float64())
+    if kinds in ({str}, {datetime}):
+        return pa.array(cells)
+    # Among texts, the exponent keeps a true number's point from being taken for a thousands mark.
+    return pa.array([f"{cell:.17e}" if type(cell) is float and not as_text else _as_text(cell) for cell in cells])
+
+
+def _as_text(cell: Any) -> str:
+    return "" if cell is None else str(cell).removesuffix(".0") if type(cell) is float else str(cell)
+
+
+def _check_size(content: bytes) -> None:
+    """calamine lays a sheet out in full, so one cell in a far corner would take all the memory there is."""
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        size = sum(entry.file_size for entry in archive.infolist())
+        limits.check_unpacked(size, len(content))
+        limits.check_whole_file(size)
+        for entry in archive.infolist():
+            if "sheet" not in entry.filename.lower():
+                continue
+            rows, columns, tail = 0, 26, b""
+            with archive.open(entry) as sheet:
+                while block := sheet.read(BLOCK_BYTES):
+                    block, tail = tail + block, block[-32:]
+                    columns = max([columns, *map(_column_number, set(re.findall(rb' r="([A-Z]{2,3})\d', block)))])
+                    rows = max([rows, *map(int, re.findall(rb'row r="(\d{1,10})"', block))])
+            limits.check_columns(columns)
+            if rows * columns > limits.MAX_SHEET_CELLS:
+                raise InputError(
+                    f"a sheet spans more than the limit of {limits.MAX_SHEET_CELLS:,} cells; save it as CSV"
+                )
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters)))

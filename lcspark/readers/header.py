@@ -1,0 +1,80 @@
+"""Finds a table's header among its first rows: below any title, and with its unit row if it has one."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from lcspark.domain import units
+from lcspark.domain.channels import CHANNELS
+from lcspark.readers import limits, names
+from lcspark.readers.raw import Heading
+
+_VALUE = re.compile(r"\s*[-+]?[.,]?\d[\d\s.,:/T+-]*(?:[eE][-+]?\d+|[AP]M|Z)?\s*")
+_WELL_IN_TITLE = re.compile(
+    r"[#\s]*(?:well(?:[ _]?name)?|井号|井名)\s*(?:[:=：]\s*\t?|\t)([^\t,;]+)(?:[\t,;].*)?", re.I
+)
+_ROWS_BELOW_HEADER = 3  # descriptions, then units
+_VALUE_ROWS_THAT_END_A_SEARCH = 5
+
+
+@dataclass(frozen=True)
+class Header:
+    headings: list[Heading]
+    data_starts: int  # the number of rows above the data
+    score: int  # how much of it is recognised
+    well: str | None  # from a title line such as "Well: A-1"
+
+
+def find_header(rows: Sequence[Sequence[str]], also: Collection[str] = ()) -> Header | None:
+    """The row with the most known names, counting those in `also`; with none, the first of the widest rows."""
+    extra = {names.plain(name).casefold() for name in also}
+    best, place, value_rows = (0, 0), None, 0
+    for number, row in enumerate(rows[: limits.MAX_TITLE_ROWS]):
+        limits.check_columns(len(row))
+        filled = [cell for cell in row if cell.strip()]
+        score = max(0, sum(_score(cell, extra) for cell in filled))
+        if (merit := (score, len(filled) if score == 0 else 0)) > best:
+            best, place, value_rows = merit, number, 0
+        value_rows += 2 * sum(map(_is_value, filled)) > len(filled)
+        if best[0] > 2 and value_rows >= _VALUE_ROWS_THAT_END_A_SEARCH:
+            break
+    if place is None:
+        return None
+    unit_row = _unit_row(rows, place)
+    stated = dict(enumerate(rows[unit_row])) if unit_row else {}
+    return Header(
+        [Heading(names.plain(cell), stated.get(column)) for column, cell in enumerate(rows[place])],
+        (unit_row or place) + 1,
+        best[0],
+        _well_in_title(rows[:place]),
+    )
+
+
+def is_unit_row(row: Sequence[str]) -> bool:
+    return not any(map(_is_value, row)) and any(units.is_unit(names.bare_unit(cell) or "") for cell in row)
+
+
+def _is_value(cell: str) -> bool:
+    return len(cell) < 60 and _VALUE.fullmatch(cell) is not None
+
+
+def _score(cell: str, extra: set[str]) -> int:
+    if extra and {names.plain(cell).casefold(), names.split_unit(cell)[0].casefold()} & extra:
+        return 2
+    if _is_value(cell) and not re.fullmatch(r"01\d\d", cell):  # those are WITS item numbers
+        return -1
+    return max((2 if it.channel in CHANNELS else 1 for it in names.meanings(cell) if not it.vague), default=0)
+
+
+def _unit_row(rows: Sequence[Sequence[str]], header: int) -> int | None:
+    for number in range(header + 1, min(len(rows), header + 1 + _ROWS_BELOW_HEADER)):
+        if any(map(_is_value, rows[number])):
+            break
+        if is_unit_row(rows[number]):
+            return number
+    return None
+
+
+def _well_in_title(rows: Sequence[Sequence[str]]) -> str | None:
+    lines = ("\t".join(cell.strip() for cell in row if cell.strip())[:300] for row in rows)
+    return next((match[1].strip() for line in lines if (match := _WELL_IN_TITLE.fullmatch(line))), None)

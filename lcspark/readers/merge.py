@@ -1,0 +1,61 @@
+"""One row a well and time: for each channel, the latest value that is not null wins."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from lcspark.domain.channels import CHANNELS, LOSS_CHANNELS
+from lcspark.readers.numbers import distinct_texts
+
+
+class Merged(NamedTuple):
+    table: pa.Table
+    repeats: int  # rows that shared a time with a later row
+    conflicts: int  # pit or returns readings that a different one replaced
+
+
+def merge_readings(tables: Sequence[pa.Table]) -> pa.Table:
+    """Tables come oldest first, with any wells and columns. The result is sorted by well and time."""
+    table = pa.concat_tables(tables, promote_options="default")
+    names, rows = distinct_texts(table["well"])
+    wells = sorted(runs_by_well(table, rows), key=lambda well: names[well[0]])
+    return pa.concat_tables([merge_well([its]).table for _, its in wells]) if wells else table
+
+
+def merge_well(tables: Sequence[pa.Table]) -> Merged:
+    """The same for the rows of one well. A column that is no channel takes the latest row's value."""
+    table = pa.concat_tables(tables, promote_options="default")
+    times = table["time"].to_numpy()
+    if (times[1:] > times[:-1]).all():
+        return Merged(table, 0, 0)
+    order = np.argsort(times, kind="stable")
+    times = times[order]
+    ends = np.flatnonzero(np.append(times[1:] != times[:-1], True))
+    if len(ends) == len(order):
+        return Merged(table.take(order), 0, 0)
+    starts = np.append(0, ends[:-1] + 1)
+    columns, conflicts = {}, 0
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        winners = ends
+        if name in CHANNELS:
+            values = column.to_numpy()[order].astype(float, copy=False)
+            latest = np.maximum.accumulate(np.where(np.isnan(values), -1, np.arange(len(values))))[ends]
+            winners = np.where(latest >= starts, latest, ends)
+            if name in LOSS_CHANNELS:
+                winning = np.repeat(values[winners], ends - starts + 1)
+                conflicts += int((np.abs(values - winning) > 0.01 * np.abs(winning)).sum())
+        columns[name] = column.take(order[winners])
+    return Merged(pa.table(columns, schema=table.schema), len(order) - len(ends), conflicts)
+
+
+def runs_by_well(table: pa.Table, wells: np.ndarray) -> Iterator[tuple[int, pa.Table]]:
+    """Each well's number with its rows, in their order."""
+    starts = np.flatnonzero(np.diff(wells, prepend=-1))
+    if len(np.unique(wells[starts])) < len(starts):
+        order = np.argsort(wells, kind="stable")
+        table, wells = table.take(order), wells[order]
+        starts = np.flatnonzero(np.diff(wells, prepend=-1))
+    for start, stop in zip(starts, [*starts[1:], len(wells)], strict=False):
+        yield int(wells[start]), table.slice(start, stop - start)

@@ -1,0 +1,113 @@
+"""Cells to numbers: decimal commas, thousands marks and null markers."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lcspark.domain.errors import InputError
+from lcspark.readers.names import vocabulary
+from lcspark.readers.problems import quoted
+from lcspark.readers.raw import Cells
+
+_EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 is a thousand, or is one
+_FORMS = {
+    point: re.compile(
+        rf"[-+]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{group} '’]\d{{3}})+)(?:[{point}]\d*)?|[{point}]\d+)(?:e[-+]?\d+)?"
+    )
+    for point, group in (".,", ",.")
+}
+
+
+class Numbers(NamedTuple):
+    values: Cells  # float64, null where there is no reading
+    unreadable: int = 0
+    example: str = ""
+
+
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """The mark that the cells prove, if they prove only one."""
+    proved = set()
+    for cell in cells:
+        if len(cell) < 40 and ("," in cell or "." in cell):
+            fitting = [mark for mark, form in _FORMS.items() if form.fullmatch(cell.strip().lower())]
+            proved.update(fitting if len(fitting) == 1 else ())
+    return proved.pop() if len(proved) == 1 else None
+
+
+def to_numbers(cells: Cells, decimal: str | None = None, nulls: Sequence[float] = (), unit: str = "") -> Numbers:
+    """`decimal` is the file's mark, for a cell that could be read either way. `unit` may follow a number."""
+    kind = cells.type
+    if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind) or pa.types.is_null(kind):
+        numbers = Numbers(cells.cast(pa.float64(), safe=False))
+    else:
+        numbers = _from_text(cells, decimal, unit.casefold())
+    return numbers._replace(values=_without_markers(numbers.values, nulls))
+
+
+def distinct_texts(cells: Cells) -> tuple[list[str], np.ndarray]:
+    """The different texts among the cells, and which of them each row has. An empty cell is ""."""
+    try:
+        texts = pc.fill_null(cells.cast(pa.string()), "")
+    except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
+        raise InputError(f"a column of type {cells.type} holds neither numbers, times nor text") from None
+    coded = pc.dictionary_encode(texts)
+    coded = coded.combine_chunks() if isinstance(coded, pa.ChunkedArray) else coded
+    return coded.dictionary.to_pylist(), coded.indices.to_numpy()
+
+
+def _without_markers(values: Cells, nulls: Sequence[float]) -> Cells:
+    markers = np.array([*vocabulary()["null_numbers"], *nulls], dtype=float)
+    parts = values.chunks if isinstance(values, pa.ChunkedArray) else [values]
+    cleaned = []
+    for part in parts:
+        array = part.to_numpy(zero_copy_only=False)
+        if len(array) and not (array.min() > markers.max() and array.max() < np.inf):  # NaN fails this too
+            missing = ~np.isfinite(array)
+            suspects = np.flatnonzero(array <= markers.max() + 0.001)
+            # Within a single-precision step, since a marker may have been stored as float32.
+            missing[suspects] |= np.isclose(array[suspects, None], markers, rtol=1e-7, atol=0).any(axis=1)
+            if missing.sum() > part.null_count:
+                part = pa.array(array, mask=missing)
+        cleaned.append(part)
+    return pa.chunked_array(cleaned, pa.float64())
+
+
+def _from_text(cells: Cells, decimal: str | None, unit: str) -> Numbers:
+    if decimal != "," and pa.types.is_string(cells.type):
+        try:
+            return Numbers(pc.if_else(pc.equal(cells, ""), None, cells).cast(pa.float64()))
+        except pa.ArrowInvalid:
+            pass
+    written, rows = distinct_texts(cells)
+    texts = [_tidy(text, unit) for text in written]
+    mark = decimal_mark(texts[:2000]) or decimal
+    null_words = set(vocabulary()["null_words"])
+    values = np.array([_number(text, mark) for text in texts], dtype=float)
+    unreadable = np.isnan(values) & np.array([text not in null_words for text in texts], dtype=bool)
+    example = written[unreadable.argmax()] if unreadable.any() else ""
+    return Numbers(pa.array(values[rows]), int(unreadable[rows].sum()), example)
+
+
+def _tidy(cell: str, unit: str) -> str:
+    text = unicodedata.normalize("NFKC", cell[:80]).casefold().strip("\"' \t\r\n\0").replace("−", "-")
+    text = text.removesuffix(unit).rstrip()
+    if text[:1] == "(" and text[-1:] == ")":
+        return "-" + text[1:-1]
+    return "-" + text[:-1] if text[-1:] == "-" and text[:1].isdigit() else text
+
+
+def _number(text: str, mark: str | None) -> float:
+    if mark is None and "," in text and _EITHER_WAY.fullmatch(text):
+        raise InputError(
+            f"{quoted(text)} could have a decimal comma or a thousands comma; "
+            'set decimal = "," or decimal = "." in a --profile'
+        )
+    for point in (",", ".") if mark == "," else (".", ","):
+        if _FORMS[point].fullmatch(text):
+            return float(re.sub(rf"[^\de+{point}-]", "", text).replace(",", "."))
+    return np.nan

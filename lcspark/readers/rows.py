@@ -1,0 +1,128 @@
+"""One batch of raw cells to rows of numbers in stored units, each with its well and its stamp."""
+
+from functools import reduce
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lcspark.domain import units
+from lcspark.domain.channels import CHANNELS
+from lcspark.domain.errors import InputError
+from lcspark.readers import limits, names
+from lcspark.readers.header import is_unit_row
+from lcspark.readers.layout import Layout, Pick
+from lcspark.readers.numbers import to_numbers
+from lcspark.readers.problems import Tally, quoted
+from lcspark.readers.profile import FileRule
+from lcspark.readers.raw import Batch, Cells, RawLog, Wanted
+from lcspark.readers.stamps import NO_TIME
+from lcspark.readers.time_columns import stamps_of
+from lcspark.readers.well_names import renamed, wells_in
+
+NO_READING = "with no reading in any channel"
+BAD_TIME = "whose time cannot be read"
+STRAY_TIME = f"stamped before {limits.FIRST_YEAR} or after {limits.LAST_YEAR}"
+NO_WELL = "with no well name"
+_FIRST, _LAST = (np.datetime64(str(year), "us").astype(np.int64) for year in (limits.FIRST_YEAR, limits.LAST_YEAR + 1))
+_ODD_ROWS_CHECKED = 50
+
+
+class RowMaker:
+    """Its tables hold `well` (a place in `wells`), `clock`, `utc`, perhaps `elapsed`, and the channels."""
+
+    def __init__(self, log: RawLog, layout: Layout, rule: FileRule, tally: Tally) -> None:
+        self._log, self._layout, self._rule, self._tally = log, layout, rule, tally
+        self.channels = [channel for channel in CHANNELS if layout.channels.get(channel)]
+        self.wells = [layout.well]
+        self._places = {layout.well: 0}
+        texts = {place for place in (layout.time, layout.date, layout.well_column) if place is not None}
+        self.wanted = Wanted({pick.position for picks in layout.channels.values() for pick in picks}, texts)
+
+    def rows(self, batch: Batch) -> pa.Table:
+        stamps = stamps_of(self._log, self._rule, batch, (self._layout.time, self._layout.date))
+        clock = stamps.resolve(self._layout.date_order)
+        columns = {"well": self._well_places(batch, len(clock)), "clock": clock, "utc": stamps.utc}
+        if stamps.elapsed is not None:
+            columns["elapsed"] = stamps.elapsed
+        keep = (clock >= _FIRST) & (clock < _LAST) & (columns["well"] >= 0)
+        if keep.all():
+            return pa.table(columns | self._readings(batch, self._tally))
+        self._account_for({place: cells.filter(~keep) for place, cells in batch.items()}, clock[~keep])
+        kept = {place: cells.filter(keep) for place, cells in batch.items()}
+        return pa.table({name: values[keep] for name, values in columns.items()} | self._readings(kept, self._tally))
+
+    def _well_places(self, batch: Batch, count: int) -> np.ndarray:
+        if self._layout.well_column is None:
+            return np.zeros(count, np.int32)
+        written, rows = wells_in(batch[self._layout.well_column])
+        places = []
+        for name in (renamed(name, self._rule) for name in written):
+            if name and name not in self._places:
+                self._places[name] = len(self.wells)
+                self.wells.append(name)
+            places.append(self._places.get(name, -1))
+        return np.array(places, np.int32)[rows]
+
+    def _readings(self, batch: Batch, tally: Tally) -> dict[str, Cells]:
+        return {
+            channel: reduce(
+                _sum, (self._column(batch, channel, pick, tally) for pick in self._layout.channels[channel])
+            )
+            for channel in self.channels
+        }
+
+    def _column(self, batch: Batch, channel: str, pick: Pick, tally: Tally) -> Cells:
+        nulls = (*self._rule.nulls, *self._log.headings[pick.position].nulls)
+        numbers = to_numbers(batch[pick.position], self._rule.decimal or self._log.decimal, nulls, pick.unit)
+        if numbers.unreadable:
+            tally.blanked[channel] += numbers.unreadable
+            tally.examples.setdefault(channel, quoted(numbers.example))
+        values, conversion = numbers.values, units.conversion(pick.unit, channel)
+        if conversion is None:
+            raise InputError(f"{quoted(pick.unit)} is not a known unit of {channel}; add --unit {channel}=UNIT")
+        if conversion.inverse:  # zero minutes a metre is how a rig says that it is not drilling
+            return pc.if_else(pc.equal(values, 0.0), 0.0, pc.divide(conversion.factor, values))
+        return values if conversion.factor == 1 else pc.multiply(values, conversion.factor)
+
+    def _account_for(self, odd: Batch, clock: np.ndarray) -> None:
+        empty = without_readings(list(self._readings(odd, Tally()).values()), len(clock))
+        self._tally.drop(NO_READING, empty.sum())
+        stray = (clock < _FIRST) | (clock >= _LAST)
+        for reason, rows in ((BAD_TIME, clock == NO_TIME), (STRAY_TIME, stray & (clock != NO_TIME)), (NO_WELL, ~stray)):
+            if (rows := np.flatnonzero(rows & ~empty)).size:
+                places = [place for place in (self._layout.date, self._layout.time) if place is not None]
+                stamp = " ".join(
+                    odd[place][rows[0] : rows[0] + 1].cast(pa.string())[0].as_py() or "" for place in places
+                )
+                self._tally.drop(reason, len(rows), stamp)
+        for row in np.flatnonzero(clock == NO_TIME)[:_ODD_ROWS_CHECKED]:
+            self._check_is_no_new_header({place: odd[place][row].as_py() for place in self.wanted.numbers})
+
+    def _check_is_no_new_header(self, cells: dict[int, object]) -> None:
+        """Exports pasted end to end may change their columns or units on the way."""
+        for place, cell in cells.items():
+            heading = self._log.headings[place]
+            if (
+                not isinstance(cell, str)
+                or names.claimed_by(cell, heading.text)
+                or names.claimed_by(cell, heading.unit or "")
+            ):
+                continue
+            if any(it.channel in CHANNELS and not it.vague for it in names.meanings(cell)) or (
+                heading.unit and is_unit_row([cell])
+            ):
+                raise InputError(
+                    f"its header changes part-way, from {quoted(heading.text)} to {quoted(cell)}; split the file there"
+                )
+
+
+def without_readings(channels: list[Cells], count: int) -> np.ndarray:
+    if any(values.null_count == 0 for values in channels):
+        return np.zeros(count, bool)
+    return reduce(np.logical_and, (np.asarray(values.is_null()) for values in channels), np.ones(count, bool))
+
+
+def _sum(first: Cells, second: Cells) -> Cells:
+    """A pump that reports nothing adds nothing."""
+    return pc.coalesce(pc.add(first, second), first, second)

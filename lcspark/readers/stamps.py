@@ -1,0 +1,240 @@
+"""Cells to times, before any time zone is applied: one column or two, text, typed or numeric."""
+
+import re
+import unicodedata
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lcspark.readers import dates
+from lcspark.readers.numbers import distinct_texts, to_numbers
+from lcspark.readers.profile import DateOrder
+from lcspark.readers.raw import Cells
+
+NO_TIME = np.iinfo(np.int64).min
+SECOND = 1_000_000
+MINUTE, HOUR, DAY = 60 * SECOND, 3600 * SECOND, 86_400 * SECOND
+
+# Hours ahead of UTC. CST and BST are absent: each names two zones.
+_ZONES = {
+    "z": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2, "est": -5, "edt": -4, "cdt": -5, "mst": -7, "mdt": -6,
+    "pst": -8, "pdt": -7,
+    **{
+        f"{region} {season} time": hours + (season == "daylight")
+        for region, hours in (("eastern", -5), ("central", -6), ("mountain", -7), ("pacific", -8), ("alaskan", -9))
+        for season in ("standard", "daylight")
+    },
+}  # fmt: skip
+_ZONE = rf"(?:(?:utc|gmt) ?)?([-+])(\d\d?)(?::?(\d\d))?(?![\d/.-]|\w)|\(?({'|'.join(_ZONES)})\b\)?"
+_UP_TO_THE_HOUR = re.compile(r"(.*?)[t\s,_@/-]*(上午|下午)?\s*(?<!\d)(\d\d?)")
+_FROM_THE_MINUTE = re.compile(
+    rf"(\d\d?)(?::(\d\d?)(?:[.,:](\d+))?)?(?![\d:]) ?(?:([ap])\.? ?m\b\.?)? ?(?:{_ZONE})?(.*)"
+)
+_CLOCKS_WITHOUT_COLONS = re.compile(
+    r"(?:(?<=\d[t _-])|(?<=日 )|(?<=日))(\d\d?)[.h时-](\d\d)(?:[.m分-](\d\d)[s秒]?)?(?=$|[ z+.,])|(?<=\d{8}[t _-])(\d\d)(\d\d)(\d\d)?"
+)
+_NUMBER = re.compile(r"\s*\d+([.,]\d*)?(e\+?\d+)?\s*", re.I)
+
+
+@dataclass
+class Stamps:
+    """A column of times, whose dates may still be waiting for an order."""
+
+    micros: np.ndarray  # since 1970, or since each row's midnight where there are dates; NO_TIME if unreadable
+    utc: np.ndarray  # the row gave its zone, which has been taken off
+    date_texts: list[str] = field(default_factory=list)
+    date_of_row: np.ndarray | None = None
+    elapsed: np.ndarray | None = None  # to add once in UTC, where every row's stamp is the log's start
+
+    def resolve(self, order: DateOrder | None) -> np.ndarray:
+        if self.date_of_row is None:
+            return self.micros
+        if order is None and (doubtful := next(filter(dates.depends_on_order, self.date_texts), None)):
+            raise dates.unsettled(doubtful)
+        numbers = [dates.day_number(text, order or "mdy") for text in self.date_texts]
+        days = np.array([NO_TIME if day is None else day * DAY for day in numbers], dtype=np.int64)[self.date_of_row]
+        return np.where((days == NO_TIME) | (self.micros == NO_TIME), NO_TIME, days + self.micros)
+
+    def dates_seen(self) -> dict[str, dates.Seen]:
+        if self.date_of_row is None:
+            return {}
+        readable = self.micros != NO_TIME
+        rows = pa.table({"date": self.date_of_row[readable], "hour": self.micros[readable] / HOUR})
+        seen = rows.group_by("date", use_threads=False).aggregate([("hour", how) for how in ("count", "min", "max")])
+        return {
+            self.date_texts[row["date"]]: dates.Seen(row["hour_count"], row["hour_min"], row["hour_max"])
+            for row in seen.to_pylist()
+        }
+
+
+def read_stamps(time: Cells, date: Cells | None = None, unit_s: float | None = None) -> Stamps:
+    """`date` is a second column, for rows whose time has no date. `unit_s` is the unit of a numeric time, if stated."""
+    if pa.types.is_timestamp(time.type):
+        micros = _micros(time)
+        if date is None or (micros > DAY).any():  # else a clock on a spreadsheet's day zero
+            return Stamps(micros, np.full(len(time), time.type.tz is not None))
+        time = time.cast(pa.time64("us"))
+    if pa.types.is_duration(time.type):
+        time, unit_s = time.cast(pa.duration("us"), safe=False).cast(pa.int64()), 1 / SECOND
+    if is_numeric(time):
+        numbers = to_numbers(time, ".").values.to_numpy()
+        stamps = _from_numbers(numbers, unit_s)
+        if date is None or (stamps.micros != NO_TIME).any():
+            return stamps
+        return Stamps(_clock_from_numbers(numbers, unit_s), np.zeros(len(time), bool), *_date_column(date))
+    return (date is None and _from_iso(time)) or _from_text(time, date)
+
+
+def is_numeric(cells: Cells) -> bool:
+    if not (pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type)):
+        return pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type) or pa.types.is_decimal(cells.type)
+    some = [text for text in cells.take(_spaced(len(cells))).to_pylist() if text and text.strip()]
+    return 2 * sum(bool(_NUMBER.fullmatch(text[:40])) for text in some) > len(some)
+
+
+def offset_of(zone: str) -> int | None:
+    """How far a zone such as `UTC+2` is ahead of UTC, in microseconds."""
+    match = re.fullmatch(_ZONE, zone.strip().casefold())
+    return _offset(*match.groups()) if match else None
+
+
+def whole_micros(micros: np.ndarray) -> np.ndarray:
+    usable = np.abs(micros) < 2.0**62
+    return np.where(usable, np.rint(np.where(usable, micros, 0)).astype(np.int64), NO_TIME)
+
+
+def _spaced(count: int) -> np.ndarray:
+    return np.linspace(0, count - 1, min(count, 25)).astype(np.int64)
+
+
+def _micros(times: Cells) -> np.ndarray:
+    micros = times.cast(pa.timestamp("us", times.type.tz), safe=False).cast(pa.int64())
+    return (pc.fill_null(micros, NO_TIME) if micros.null_count else micros).to_numpy()
+
+
+def _from_iso(time: Cells) -> Stamps | None:
+    for zone in (None, "UTC"):
+        try:
+            time[:1].cast(pa.timestamp("ns", zone))  # a cast that fails still visits every row
+            return Stamps(_micros(time.cast(pa.timestamp("ns", zone))), np.full(len(time), zone is not None))
+        except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+            continue
+    return None
+
+
+def _from_numbers(numbers: np.ndarray, unit_s: float | None) -> Stamps:
+    """The size of the numbers tells a spreadsheet serial, an epoch and YYYYMMDDHHMMSS apart."""
+    finite = numbers[np.isfinite(numbers)]
+    typical = float(np.median(finite)) if len(finite) else 0.0
+    micros, utc = np.full(len(numbers), np.nan), False
+    if (
+        29_000 < typical < 62_000
+        and unit_s in (None, 86_400)
+        and np.median(np.abs(np.diff(finite, prepend=finite[0]))) < 0.05
+    ):
+        micros = np.rint((numbers - dates.SERIAL_OF_1970) * 86_400) * SECOND
+    elif 1.98e13 < typical < 2.07e13 or 1.98e11 < typical < 2.07e11:
+        day, clock = np.divmod(numbers * (100 if typical < 1e12 else 1), 1e6)
+        return Stamps(_clock_from_digits(clock), np.zeros(len(numbers), bool), *_date_column(pa.array(day)))
+    else:
+        for per_second in (1, 1e3, 1e6, 1e9):
+            if 3e8 < typical / per_second < 3.2e9:
+                micros, utc = numbers * (SECOND / per_second), True
+    return Stamps(whole_micros(micros), np.full(len(numbers), utc))
+
+
+def _clock_from_numbers(numbers: np.ndarray, unit_s: float | None) -> np.ndarray:
+    if unit_s is not None:
+        return whole_micros(numbers * unit_s * SECOND)
+    if ((numbers > 0) & (numbers < 1)).sum() > (numbers > 1).sum():
+        return whole_micros(np.rint(numbers * 86_400) * SECOND)  # a spreadsheet's share of a day
+    return _clock_from_digits(numbers)
+
+
+def _clock_from_digits(hhmmss: np.ndarray) -> np.ndarray:
+    hours, minutes, seconds = hhmmss // 10_000, hhmmss // 100 % 100, hhmmss % 100
+    readable = (hhmmss >= 0) & (hours < 24) & (minutes < 60) & (seconds < 60)
+    return whole_micros(np.where(readable, hours * HOUR + minutes * MINUTE + seconds * SECOND, np.nan))
+
+
+def _date_column(date: Cells) -> tuple[list[str], np.ndarray]:
+    texts, rows = distinct_texts(date)
+    without_clock = [re.sub(r"[t\s,]*\d\d?:\d\d.*", "", _tidy(text)) for text in texts]
+    distinct, which = np.unique(without_clock, return_inverse=True)
+    return distinct.tolist(), which[rows]
+
+
+def _from_text(time: Cells, date: Cells | None) -> Stamps:
+    """Cut at the first colon, each half takes few different values, so each value is parsed once."""
+    texts, rows = distinct_texts(time)
+    halves = pc.split_pattern(
+        pa.array([text if ":" in text else _with_colons(text) for text in texts], pa.string()), ":", max_splits=1
+    )
+    fronts, front_of = distinct_texts(pc.list_element(halves, 0))
+    backs, back_of = distinct_texts(pc.list_element(halves, 1))
+    front_of, back_of = front_of[rows], back_of[rows]
+    hours, halves_before, dates_before = _columns([_up_to_the_hour(text) for text in fronts], 3)
+    within, halves_after, offsets, dates_after = _columns([_from_the_minute(text) for text in backs], 4)
+
+    hour, half = hours[front_of], halves_before[front_of] | halves_after[back_of]  # 1: morning, 2: afternoon
+    hour = np.where((half > 0) & (hour >= 0) & (hour <= 12), hour % 12 + 12 * (half == 2), hour)
+    utc = offsets[back_of] != NO_TIME
+    micros = hour * HOUR + within[back_of] - np.where(utc, offsets[back_of], 0)
+    micros[(hour < 0) | (within[back_of] < 0)] = NO_TIME
+
+    before, before_of = np.unique(dates_before, return_inverse=True)
+    after, after_of = np.unique(dates_after, return_inverse=True)
+    beside, beside_of = _date_column(date) if date is not None else ([""], np.zeros(len(rows), np.int64))
+    shape = (len(before), len(after), len(beside))
+    used, date_of_row = np.unique(
+        np.ravel_multi_index((before_of[front_of], after_of[back_of], beside_of), shape), return_inverse=True
+    )
+    found = [
+        f"{before[a]} {after[b]}".strip() or beside[c] for a, b, c in zip(*np.unravel_index(used, shape), strict=True)
+    ]
+    distinct, which = np.unique(found, return_inverse=True)
+    return Stamps(micros, utc, distinct.tolist(), which[date_of_row])
+
+
+def _columns(rows: list[tuple], width: int) -> list[np.ndarray]:
+    return [np.array([row[place] for row in rows], dtype=None if rows else np.int64) for place in range(width)]
+
+
+def _tidy(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text[:80]).casefold().split()).strip("\"' ")
+
+
+def _with_colons(text: str) -> str:
+    """A date alone is its midnight, which is how spreadsheets write it."""
+    tidy = _CLOCKS_WITHOUT_COLONS.sub(lambda match: " " + ":".join(filter(None, match.groups())), _tidy(text), count=1)
+    if re.fullmatch(r"\d\d?\.\d\d\.\d\d", tidy):
+        return tidy.replace(".", ":")
+    return tidy if ":" in tidy else f"{tidy} 0:00" if tidy else ":"
+
+
+def _up_to_the_hour(text: str) -> tuple[int, int, str]:
+    match = _UP_TO_THE_HOUR.fullmatch(_tidy(text))
+    if not match or int(match[3]) > 24:
+        return -1, 0, ""
+    return int(match[3]), {None: 0, "上午": 1, "下午": 2}[match[2]], match[1]
+
+
+@lru_cache(maxsize=16_384)
+def _from_the_minute(text: str) -> tuple[int, int, int, str]:
+    match = _FROM_THE_MINUTE.fullmatch(_tidy(text))
+    if not match or int(match[1]) > 59 or int(match[2] or 0) > 60:
+        return -1, 0, NO_TIME, ""
+    minute, second, fraction, half, *zone, rest = match.groups()
+    micros = int(minute) * MINUTE + int(second or 0) * SECOND + int((fraction or "")[:6].ljust(6, "0"))
+    offset = _offset(*zone)
+    date = rest.strip(" ,/") if re.search(r"\d", rest) else ""
+    return micros, {None: 0, "a": 1, "p": 2}[half], NO_TIME if offset is None else offset, date
+
+
+def _offset(sign: str | None, hours: str | None, minutes: str | None, name: str | None) -> int | None:
+    if sign and hours:
+        return int(sign + "1") * (int(hours) * HOUR + int(minutes or 0) * MINUTE)
+    return _ZONES[name] * HOUR if name else None

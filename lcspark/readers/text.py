@@ -1,0 +1,87 @@
+"""Bytes to text, and text to rows of cells."""
+
+import codecs
+import csv
+from collections.abc import Iterator, Sequence
+from itertools import chain
+
+import charset_normalizer
+
+from lcspark.readers import limits
+from lcspark.readers.sources import FIRST_BLOCK_BYTES
+
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "gb18030", "cp1252", "cp1251"]
+_MAX_LINES_IN_A_CELL = 20
+# A byte that fits no character stays visible, so that two names which differ only there stay apart.
+UNDECODABLE = "backslashreplace"
+
+
+def encoding_of(head: bytes) -> str:
+    best = charset_normalizer.from_bytes(head, cp_isolation=_ENCODINGS, preemptive_behaviour=False, threshold=1).best()
+    return best.encoding if best else "utf_8"
+
+
+def decode(content: bytes, encoding: str | None = None) -> str:
+    return content.decode(encoding or encoding_of(_sample(content)), UNDECODABLE).removeprefix("\ufeff")
+
+
+def utf8_lines(blocks: Iterator[bytes], encoding: str | None) -> Iterator[bytes]:
+    """The same content as UTF-8, in blocks of whole lines."""
+    head = next(blocks, b"")
+    codec = codecs.lookup(encoding or encoding_of(_sample(head)))
+    decoder = codec.incrementaldecoder(UNDECODABLE)
+    rest = b""
+    for number, raw in enumerate(chain([head], blocks)):
+        block = raw if codec.name == "utf-8" else decoder.decode(raw).encode("utf-8", UNDECODABLE)
+        if number == 0:
+            block = block.removeprefix(codecs.BOM_UTF8)
+        if end := _end_of_last_row(block):
+            yield b"".join((rest, memoryview(block)[:end]))
+            rest = b""
+        rest += block[end:]
+        limits.check_line(len(rest))
+    if rest:
+        yield rest
+
+
+def split_lines(block: bytes) -> list[str]:
+    lines = block.splitlines(keepends=True)
+    limits.check_line(max(map(len, lines), default=0))
+    return [line.decode("utf-8", UNDECODABLE) for line in lines]
+
+
+def split_rows(lines: Sequence[str], separator: str) -> Iterator[tuple[list[str], int]]:
+    """Each row's cells, with the number of lines used so far. A quote that is never closed spoils only its own line."""
+    used = 0
+    while used < len(lines):
+        cells, length = lines[used].rstrip("\r\n").split(separator), 1
+        if '"' in lines[used]:
+            ahead = lines[used : used + _MAX_LINES_IN_A_CELL]
+            reader = csv.reader(ahead, delimiter=separator, skipinitialspace=True, strict=True)
+            try:
+                cells, length = next(reader), reader.line_num
+            except csv.Error:
+                cells = [cell.strip().strip('"') for cell in cells]
+        used += length
+        yield cells, used
+
+
+def _sample(content: bytes) -> bytes:
+    """The start of the content, not ending inside a character."""
+    if len(content) < FIRST_BLOCK_BYTES:
+        return content
+    end = content.rfind(b"\n", 0, FIRST_BLOCK_BYTES)
+    return content[: end - end % 2 if b"\0" in content[:100] else end] if end > 0 else content[:FIRST_BLOCK_BYTES]
+
+
+def _end_of_last_row(block: bytes) -> int:
+    ending = b"\n" if b"\n" in block else b"\r"
+    last = end = block.rfind(ending) + 1
+    if b'"' in block:  # a quoted cell may hold line breaks
+        quotes = block.count(b'"', 0, end)
+        for _ in range(_MAX_LINES_IN_A_CELL):
+            if quotes % 2 == 0 and end:
+                return end
+            earlier = block.rfind(ending, 0, max(end - 1, 0)) + 1
+            quotes, end = quotes - block.count(b'"', earlier, end), earlier
+    return last

@@ -1,0 +1,105 @@
+"""Which of a table's columns hold the time, and what they say."""
+
+import re
+from collections.abc import Mapping
+
+import numpy as np
+import pyarrow as pa
+
+from lcspark.domain import units
+from lcspark.domain.errors import InputError
+from lcspark.readers import names
+from lcspark.readers.candidates import Candidate
+from lcspark.readers.numbers import distinct_texts, to_numbers
+from lcspark.readers.problems import quoted
+from lcspark.readers.profile import FileRule
+from lcspark.readers.raw import Batch, RawLog
+from lcspark.readers.stamps import DAY, NO_TIME, SECOND, Stamps, is_numeric, offset_of, read_stamps, whole_micros
+
+TimeColumns = tuple[int, int | None]  # the positions of the time and of a separate date
+_ROWS_TO_TRY = 2000
+_MAX_TRIED = 6
+
+
+def time_choices(candidates: Mapping[str, list[Candidate]]) -> list[TimeColumns]:
+    """Every way in which the named columns could give a time, best first."""
+    times, days = (
+        [it.position for it in candidates.get(role, ()) if not it.meaning.vague][:_MAX_TRIED]
+        for role in ("time", "date")
+    )
+    choices: list[TimeColumns] = [(time, day) for time in times for day in (None, *days)]
+    if any(it.claimed for it in candidates.get("time", ())):
+        return choices
+    return choices + [(day, None) for day in days]
+
+
+def unnamed_choices(candidates: Mapping[str, list[Candidate]]) -> list[TimeColumns]:
+    """An index, or the first column: the time only where no named column is, and only if it holds dates."""
+    if any(it.claimed for it in candidates.get("time", ())):
+        return []
+    return [(0, None), *((it.position, None) for it in candidates.get("time", ())[:_MAX_TRIED] if it.meaning.vague)]
+
+
+def choose_time(log: RawLog, rule: FileRule, candidates: Mapping[str, list[Candidate]], batch: Batch) -> TimeColumns:
+    first = {place: cells[:_ROWS_TO_TRY] for place, cells in batch.items()}
+    named = time_choices(candidates)
+    for choices in (named, [it for it in unnamed_choices(candidates) if not is_numeric(first[it[0]])]):
+        merits = [_instants(log, rule, first, choice) for choice in choices]
+        if any(merits):
+            return next(choice for choice, merit in zip(choices, merits, strict=True) if merit > 0.9 * max(merits))
+    if not named:
+        by_depth = "; it looks depth-indexed, and a loss can only be found in a time log" * any(
+            channel in candidates for channel in ("hole_depth", "bit_depth")
+        )
+        raise InputError(f"it has no time column{by_depth}. If it has one, name it with --column time=HEADER")
+    header, cells = log.headings[named[0][0]].text, first[named[0][0]]
+    example = next(filter(str.strip, distinct_texts(cells)[0]), "")
+    if not example:
+        raise InputError(f"its column {quoted(header)} is empty; name the time with --column time=HEADER")
+    raise InputError(
+        f"its column {quoted(header)} gives no date and time of day (it holds {quoted(example)}); name the columns with "
+        "--column time=HEADER and --column date=HEADER, or, for elapsed time, set `start` in a --profile"
+    )
+
+
+def stamps_of(log: RawLog, rule: FileRule, batch: Batch, columns: TimeColumns) -> Stamps:
+    time, heading = batch[columns[0]], log.headings[columns[0]]
+    unit = names.stated_unit(heading.text, heading.unit, "time") or ""
+    start = rule.start or log.start
+    unit_s = (units.seconds_in(unit) if unit else 1.0 if rule.start else None) if is_numeric(time) else None
+    stamps = read_stamps(time, None if columns[1] is None else batch[columns[1]], unit_s)
+    if start and unit_s and (stamps.micros == NO_TIME).all():
+        stamps = read_stamps(pa.repeat(start, len(time)))
+        stamps.elapsed = whole_micros(to_numbers(time, log.decimal).values.to_numpy() * unit_s * SECOND)
+        stamps.micros = np.where(stamps.elapsed == NO_TIME, NO_TIME, stamps.micros)
+    elif (offset := offset_of(unit)) is not None:
+        stamps.micros = np.where(stamps.utc | (stamps.micros == NO_TIME), stamps.micros, stamps.micros - offset)
+        stamps.utc = np.ones(len(time), bool)
+    return stamps
+
+
+def stamp_style(log: RawLog, batch: Batch, columns: TimeColumns) -> str:
+    parts = []
+    for place in (place for place in columns if place is not None):
+        example = next(filter(None, distinct_texts(batch[place][:5])[0]), "")
+        parts += [log.headings[place].text.casefold(), re.sub(r"\d+", "9", re.split(r"\d+:", example)[0])[:40]]
+    return "|".join(parts)
+
+
+def _instants(log: RawLog, rule: FileRule, batch: Batch, columns: TimeColumns) -> int:
+    """How many different times the columns give. Dates alone, each repeated, give none."""
+    try:
+        stamps = stamps_of(log, rule, batch, columns)
+    except InputError:
+        return 0
+    micros = np.maximum(stamps.resolve("mdy"), np.maximum(stamps.resolve("dmy"), stamps.resolve("ymd")))
+    readable = micros != NO_TIME
+    if stamps.elapsed is not None:
+        return len(np.unique(stamps.elapsed[readable]))
+    distinct = np.unique(micros[readable])
+    only_dates = not (distinct % DAY).any() and readable.sum() > len(distinct) and not _has_clock(batch, columns)
+    return 0 if only_dates else len(distinct)
+
+
+def _has_clock(batch: Batch, columns: TimeColumns) -> bool:
+    return columns[1] is not None or any(":" in text for text in distinct_texts(batch[columns[0]][:5])[0])

@@ -1,0 +1,64 @@
+"""Places one well's rows in UTC, remembering what earlier batches showed."""
+
+import numpy as np
+
+from lcspark.readers import clock, limits
+from lcspark.readers.problems import Tally
+from lcspark.readers.stamps import DAY, MINUTE
+
+SKIPPED_HOUR = "stamped in the hour that the clocks skipped (is --timezone right?)"
+FAR_TIME = f"stamped over {limits.MAX_YEARS_FROM_START} years from the well's other rows"
+_FAR = limits.MAX_YEARS_FROM_START * 366 * DAY
+
+
+class Timeline:
+    """With `live`, a row's time depends on no later row."""
+
+    def __init__(self, zone: str | None, tally: Tally, live: bool = False) -> None:
+        self._zone, self._tally, self._live = zone, tally, live
+        self._rises = 0  # steps forward, less steps back
+        self._whole_minutes = not live
+        self._shared_minutes = False
+        self._anchor: int | None = None
+        self._latest = 0
+        self.unsure = 0  # rows of a repeated hour that could belong to either pass
+
+    def place(self, stamps: np.ndarray, utc: np.ndarray, elapsed: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+        """The rows' times, and which rows to keep."""
+        micros, keep = stamps, np.ones(len(stamps), bool)
+        self._whole_minutes = (
+            self._whole_minutes and elapsed is None and not (stamps[:8] % MINUTE).any() and not (stamps % MINUTE).any()
+        )
+        if self._zone or self._whole_minutes:
+            self._rises += int(np.sign(np.diff(stamps)).sum())
+        if self._zone and not utc.all():
+            micros, keep = self._in_utc(stamps, utc, self._zone)
+        if self._whole_minutes:
+            self._shared_minutes |= 2 * len(micros) >= 3 * len(np.unique(micros))
+            if self._shared_minutes:
+                micros = clock.spread_over_minutes(micros, newest_first=self._rises < 0)
+        if elapsed is not None:
+            micros = micros + elapsed
+        if self._anchor is None:
+            self._anchor = int(np.partition(micros, len(micros) // 2)[len(micros) // 2])
+        if micros.min() < self._anchor - _FAR or micros.max() > self._anchor + _FAR:
+            far = keep & ((micros < self._anchor - _FAR) | (micros > self._anchor + _FAR))
+            self._tally.drop(FAR_TIME, far.sum(), micros[far.argmax()].astype("datetime64[us]").astype("datetime64[s]"))
+            keep &= ~far
+        return micros, keep
+
+    def _in_utc(self, stamps: np.ndarray, utc: np.ndarray, zone: str) -> tuple[np.ndarray, np.ndarray]:
+        before, after = (np.where(utc, 0, offsets) for offsets in clock.zone_offsets(stamps, zone))
+        skipped, repeated = before < after, before > after
+        self._tally.drop(SKIPPED_HOUR, skipped.sum())
+        micros = stamps - before
+        if self._live:
+            micros = np.where(
+                micros < np.maximum.accumulate(np.maximum(micros, self._latest)) - MINUTE, stamps - after, micros
+            )
+            self._latest = max(self._latest, int(micros.max()))
+        elif repeated.any():
+            second, unsure = clock.second_pass(stamps, repeated, newest_first=self._rises < 0)
+            micros = np.where(second, stamps - after, micros)
+            self.unsure += unsure
+        return micros, ~skipped
