@@ -5,6 +5,7 @@ import re
 import uuid
 from collections.abc import Sequence
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote, urlsplit
 
@@ -63,8 +64,13 @@ class Store:
 
     def names(self, folder: str = "") -> list[str]:
         """The files and folders directly inside `folder`."""
-        selector = pyarrow.fs.FileSelector(_inside(folder), allow_not_found=True)
-        return sorted(entry.base_name for entry in self.filesystem.get_file_info(selector))
+        return sorted(entry.base_name for entry in self._entries(folder))
+
+    def older_than(self, folder: str, moment: datetime) -> list[str]:
+        return [entry.path for entry in self._entries(folder) if entry.is_file and entry.mtime <= moment]
+
+    def _entries(self, folder: str) -> list[pyarrow.fs.FileInfo]:
+        return list(self.filesystem.get_file_info(pyarrow.fs.FileSelector(_inside(folder), allow_not_found=True)))
 
 
 def _inside(path: str) -> str:

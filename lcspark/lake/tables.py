@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 PRIVATE = "_lcspark"  # the folder of everything that is not for users to read
+PROBES = f"{PRIVATE}/probes"  # a driver leaves a file here for its executors to find
 _FORMAT_FILE = f"{PRIVATE}/format.json"
 _ATTEMPTS = 50  # each lost attempt is another writer's commit
 
@@ -47,6 +48,11 @@ def racing() -> Iterator[None]:
         yield
     except CommitFailedError as error:
         raise Overtaken from error
+
+
+def storable(text: str) -> str:
+    """A file's name can hold bytes that are not UTF-8, which no table can. They are spelled out."""
+    return text.encode(errors="backslashreplace").decode()
 
 
 class Lake:

@@ -1,0 +1,26 @@
+"""The baseline for `nightly`: Spark reads a lake's readings, passes each well through pandas untouched, and writes it."""
+
+import sys
+
+from deltalake import DeltaTable
+from pyspark.sql import SparkSession
+
+
+def main(lake, out):
+    session = (
+        SparkSession.builder.master("local[2]")
+        .config("spark.driver.host", "127.0.0.1")
+        .config("spark.driver.bindAddress", "127.0.0.1")
+        .config("spark.driver.memory", "4g")
+        .config("spark.ui.enabled", "false")
+        .config("spark.sql.session.timeZone", "UTC")
+        .config("spark.sql.parquet.outputTimestampType", "TIMESTAMP_MICROS")
+        .getOrCreate()
+    )
+    rows = session.read.parquet(*DeltaTable(f"{lake}/readings").file_uris()).drop("source")
+    rows.groupBy("well").applyInPandas(lambda well: well, rows.schema).write.parquet(out)
+    session.stop()
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

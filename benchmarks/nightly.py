@@ -1,0 +1,119 @@
+"""`nightly` and `scan` on a simulated field, beside an identity `applyInPandas`. Run `python -m benchmarks.nightly`.
+
+Each figure is a whole command on `local[2]`, start-up included, except those for the year of nights.
+"""
+
+import argparse
+import os
+import statistics
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import pyarrow.parquet as pq
+
+from benchmarks.commands import lcspark, measure
+from lcspark.lake import Lake
+from lcspark.simulate import simulate_well
+from lcspark.workflows.ingest import ingest
+from lcspark.workflows.nightly import nightly
+
+DAY_ROWS = 17_280
+
+
+class Field:
+    """Wells of `rows` readings each in a lake, with their next day waiting in a folder."""
+
+    def __init__(self, folder, wells, rows):
+        self.history, self.next_day, self.lake = folder / "history", folder / "next-day", folder / "lake"
+        self.rows, self.name = wells * rows, f"{wells} wells of {rows:,} rows"
+        self.history.mkdir(parents=True)
+        self.next_day.mkdir()
+        for number in range(wells):
+            readings = simulate_well(f"well-{number}", (rows + DAY_ROWS) / 720, 0).readings
+            pq.write_table(readings.slice(0, rows), self.history / f"{number}.parquet")
+            pq.write_table(readings.slice(rows), self.next_day / f"{number}.parquet")
+        lcspark("ingest", self.history, "--lake", self.lake)
+
+    def night(self):
+        return lcspark("nightly", "--lake", self.lake, "--master", "local[2]")
+
+    def first_night(self):
+        cost = self.night()
+        assert Lake(self.lake).dataset("scores").count_rows() >= 0.95 * self.rows
+        print(
+            f"nightly, {self.name}: {speed(self.rows, cost)}, largest Python {cost.python_mb:.0f} MB (target: under 1,000)"
+        )
+        return cost
+
+    def next_night(self):
+        lcspark("ingest", self.next_day, "--lake", self.lake)
+        return self.night()
+
+    def identity(self):
+        cost = measure(sys.executable, "-m", "benchmarks.identity", self.lake, self.lake.with_name("copy"))
+        print(f"identity applyInPandas, {self.name}: {speed(self.rows, cost)}")
+        return cost
+
+
+def speed(rows, cost):
+    return f"{cost.seconds:.1f} s, {rows / cost.seconds / 1e6:.2f} M rows/s"
+
+
+def year_of_nights(folder, nights):
+    """One well gains a day each night. In this process, so that Spark's start-up cannot hide a slow drift."""
+    folder.mkdir()
+    lake, seconds = Lake(folder / "lake", create=True), []
+    readings = simulate_well("well", 24 * nights, 0).readings
+    for night in range(nights):
+        pq.write_table(readings.slice(night * DAY_ROWS, DAY_ROWS), folder / f"{night:03}.parquet")
+        began = time.perf_counter()
+        ingest([folder], lake)
+        ingested = time.perf_counter()
+        nightly(lake)
+        seconds.append((ingested - began, time.perf_counter() - ingested))
+    for command, costs in zip(("ingest", "nightly"), zip(*seconds, strict=True), strict=True):
+        early, late = statistics.median(costs[:14]), statistics.median(costs[-14:])
+        print(
+            f"{command} in process, median of the first 14 nights and the last 14 of {nights}: {early:.2f} s, {late:.2f} s"
+        )
+    cost = lcspark("nightly", "--lake", lake.uri, "--master", "local[2]", "--full")
+    print(
+        f"nightly, one well of {len(readings):,} rows: {speed(len(readings), cost)}, largest Python {cost.python_mb:.0f} MB"
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--wells", type=int, default=40)
+    parser.add_argument("--rows", type=int, default=500_000, help="in each well")
+    parser.add_argument("--nights", type=int, default=365)
+    options = parser.parse_args()
+    os.environ |= {"PYSPARK_PYTHON": sys.executable, "SPARK_LOCAL_IP": "127.0.0.1"}
+    with tempfile.TemporaryDirectory() as scratch:
+        nightly(Lake(Field(Path(scratch, "warm-up"), 1, DAY_ROWS).lake))  # numba compiles once for an installation
+        whole = Field(Path(scratch, "whole"), options.wells, options.rows)
+        short = Field(Path(scratch, "short"), options.wells, options.rows // 10)
+        few = Field(Path(scratch, "few"), max(options.wells // 10, 1), options.rows)
+
+        seconds = whole.first_night().seconds
+        print(f"  nightly takes {seconds / whole.identity().seconds:.2f} of the identity's time (target: at most 0.5)")
+        for field, what in ((short, "rows"), (few, "wells")):
+            ratio = seconds / field.first_night().seconds
+            print(
+                f"  {whole.rows / field.rows:.0f} times the {what} takes {ratio:.1f} times as long (target: at most 11)"
+            )
+        scan = lcspark("scan", few.history, "--out", Path(scratch, "scan"), "--no-report")
+        print(f"scan, {few.name}: {speed(few.rows, scan)}")
+        few.identity()
+
+        idle = whole.night()
+        print(f"nothing new: {idle.seconds:.1f} s (target: under 3), {'a' if idle.started_java else 'no'} JVM")
+        for field in (short, whole):
+            print(f"one new day after {field.name}: {field.next_night().seconds:.1f} s (target: the same for both)")
+        year_of_nights(Path(scratch, "year"), options.nights)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,136 @@
+"""The ledger of `ingest`: which files were taken, the rows that each gave, and each well's merged readings."""
+
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from typing import Literal
+
+import pyarrow as pa
+from pydantic import BaseModel, Field
+
+from lcspark.domain import tables
+from lcspark.domain.errors import InputError
+from lcspark.lake.ledger import Contents, Holding, Ledger
+from lcspark.lake.series import NEVER, DataFile, SeriesTable
+from lcspark.lake.tables import PRIVATE, Lake
+
+READINGS = SeriesTable("readings", tables.READINGS.append(pa.field("source", pa.string())))
+# Each file's own rows are kept, so that withdrawing one brings back the values that it had overridden.
+PARTS = SeriesTable(f"{PRIVATE}/parts", READINGS.schema)
+FILES = SeriesTable(
+    "files",
+    pa.schema(
+        [
+            ("source", pa.string()),
+            ("fate", pa.string()),
+            ("reason", pa.string()),
+            ("notes", pa.string()),
+            ("wells", pa.string()),
+            ("rows", pa.int64()),
+            ("rows_left_out", pa.int64()),
+            ("first_time", tables.TIME),
+            ("last_time", tables.TIME),
+            ("recorded", tables.TIME),
+        ]
+    ),
+)
+
+
+class WellReadings(BaseModel, frozen=True):
+    files: tuple[DataFile, ...] = ()
+    timezone: str | None = None  # the zone that its files were read in
+    # (ledger version, earliest time that it changed), both rising: a later, earlier change absorbs those before it.
+    changes: tuple[tuple[int, int], ...] = ()
+
+    @property
+    def revision(self) -> int:
+        return self.changes[-1][0]
+
+    def changed_since(self, revision: int) -> int:
+        return next((time for version, time in self.changes if version > revision), NEVER)
+
+    def with_change(self, version: int, time: int) -> tuple[tuple[int, int], ...]:
+        return (*(change for change in self.changes if change[1] < time), (version, time))
+
+
+class Part(BaseModel, frozen=True):
+    """Some of one source's rows for one well, in time order."""
+
+    source: str
+    edition: int
+    timezone: str | None
+    file: DataFile
+
+
+class Taken(BaseModel, frozen=True):
+    """What a source held, and how it was read, when its rows were last taken."""
+
+    content: str  # a digest
+    settings: str  # a digest
+    edition: int  # rises when the same path comes to hold another stretch of time
+    wells: tuple[str, ...]
+    rows: int
+    rows_left_out: int
+    checksum: float  # of the values, without their times
+    first: int
+    last: int
+    notes: tuple[str, ...]
+
+
+Fate = Literal["ingested", "set_aside", "skipped", "withdrawn"]
+
+
+class SourceRecord(BaseModel, frozen=True):
+    fate: Fate
+    reason: str | None = None
+    recorded: datetime
+    glance: str = ""  # a digest of the file's size and dates and of its rule: while it holds, the file is not opened
+    taken: Taken | None = None  # outlives a later refusal, as the rows do
+
+
+class Readings(Contents):
+    """The part of the ledger that scoring needs."""
+
+    wells: dict[str, WellReadings] = Field(default_factory=dict)
+    listing: tuple[DataFile, ...] = ()
+
+    def files(self) -> Mapping[SeriesTable, Iterable[Holding]]:
+        return {
+            READINGS: [(name, file) for name, well in self.wells.items() for file in well.files],
+            FILES: [(None, file) for file in self.listing],
+        }
+
+    def require_wells(self, names: Iterable[str]) -> None:
+        for name in names:
+            if name not in self.wells:
+                raise InputError(f"the lake has no well {name!r}; see `SELECT DISTINCT well FROM readings`")
+
+
+class Intake(Readings):
+    parts: dict[str, tuple[Part, ...]] = Field(default_factory=dict)  # by well, in the order ingested
+    sources: dict[str, SourceRecord] = Field(default_factory=dict)
+    layouts: dict[str, str] = Field(default_factory=dict)  # the readers' own JSON
+
+    def files(self) -> Mapping[SeriesTable, Iterable[Holding]]:
+        parts = [(well, part.file) for well, parts in self.parts.items() for part in parts]
+        return {**super().files(), PARTS: parts}
+
+
+def intake_ledger(lake: Lake) -> Ledger[Intake]:
+    return Ledger(lake, "readings", Intake())
+
+
+def readings_ledger(lake: Lake) -> Ledger[Readings]:
+    """For reading and publishing only."""
+    return Ledger(lake, "readings", Readings())
+
+
+def list_sources(lake: Lake, sources: Mapping[str, SourceRecord]) -> tuple[DataFile, ...]:
+    """Write the rows of the `files` table."""
+    rows = []
+    for name, record in sources.items():
+        row: dict[str, object] = {"source": name, **record.model_dump(include={"fate", "reason", "recorded"})}
+        if taken := record.taken:
+            row |= {"notes": "\n".join(taken.notes) or None, "wells": "\n".join(taken.wells), "rows": taken.rows}
+            row |= {"rows_left_out": taken.rows_left_out, "first_time": taken.first, "last_time": taken.last}
+        rows.append(row)
+    return (FILES.write(lake.files, pa.Table.from_pylist(rows, FILES.schema)),) if rows else ()

@@ -1,0 +1,158 @@
+"""A ledger: the one commit that makes a run's work count, across all the tables that it touches.
+
+A run writes new files, commits a ledger that lists every file that now belongs in each table, and then publishes:
+it makes each Delta table hold exactly those files. A run killed before the commit has changed nothing. One killed
+after it is finished by the next, because every run publishes first.
+"""
+
+import json
+import time
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+import pyarrow as pa
+from pydantic import BaseModel, TypeAdapter
+
+from lcspark.domain.errors import InputError
+from lcspark.lake.series import DataFile, SeriesTable
+from lcspark.lake.tables import PRIVATE, Lake, Overtaken, racing, until_not_overtaken
+
+if TYPE_CHECKING:
+    from deltalake import DeltaTable
+
+LEDGERS = f"{PRIVATE}/ledgers"
+
+Holding = tuple[str | None, DataFile]  # a file, and the one well that it holds
+
+
+class Contents(BaseModel):
+    """What a ledger says. Each field is stored apart, so a model with fewer fields reads less."""
+
+    @abstractmethod
+    def files(self) -> Mapping[SeriesTable, Iterable[Holding]]: ...
+
+    def paths(self) -> set[str]:
+        return {table.path(file) for table, holdings in self.files().items() for _, file in holdings}
+
+
+Said = TypeVar("Said", bound=Contents)
+
+
+class Ledger(Generic[Said]):
+    """A snapshot of one ledger. It is itself a Delta table of one file, for Delta's atomic commit on any store."""
+
+    def __init__(self, lake: Lake, name: str, blank: Said) -> None:
+        self._lake, self._blank = lake, blank
+        fields = type(blank).model_fields
+        self._fields: dict[str, TypeAdapter[Any]] = {
+            key: TypeAdapter(fields[key].rebuild_annotation()) for key in fields
+        }
+        self._table = SeriesTable(f"{LEDGERS}/{name}", pa.schema((key, pa.binary()) for key in self._fields))
+        self._load(lake.delta(self._table.name))
+
+    def _load(self, delta: "DeltaTable | None") -> None:
+        self._delta, self._held = delta, _file_names(delta)
+        self.version = delta.version() if delta else 0
+        self.contents = self._blank
+        for name in self._held:
+            stored = self._table.read(self._lake.files, DataFile(name=name, size=0, rows=1), list(self._fields))
+            fields = {key: field.validate_json(stored[key][0].as_py()) for key, field in self._fields.items()}
+            self.contents = self._blank.model_copy(update=fields)
+
+    def commit(self, contents: Said) -> None:
+        """Replace the contents and publish them. Raises `Overtaken` if the ledger has changed since it was read."""
+        lake = self._lake
+        if unseen := lake.files.missing(sorted(contents.paths() - self.contents.paths())):
+            raise OSError(f"{unseen[0]} was written but is not in {lake.uri}; was a vacuum running? Run again")
+        delta = self._delta or lake.ensure(self._table.name, self._table.schema)
+        if delta.version() != self.version:
+            raise Overtaken
+        row = {key: [field.dump_json(getattr(contents, key))] for key, field in self._fields.items()}
+        _swap(delta, self._table, [(None, self._table.write(lake.files, pa.table(row)))], self._held)
+        self.publish()
+
+    def publish(self) -> set[str]:
+        """Bring this snapshot and every table up to the latest commit. Gives the wells whose files have vanished."""
+        return until_not_overtaken(self._publish)
+
+    def _publish(self) -> set[str]:
+        self._catch_up()
+        if not self._held:
+            return set()
+        lost: set[str] = set()
+        for table, holdings in self.contents.files().items():
+            if not table.name.startswith(PRIVATE):
+                lost |= self._publish_table(table, list(holdings))
+        if self._catch_up():  # a newer run may have found a table right just before we set it back
+            raise Overtaken
+        return lost
+
+    def _publish_table(self, table: SeriesTable, holdings: list[Holding]) -> set[str]:
+        delta = self._lake.ensure(table.name, table.schema)
+        held = _file_names(delta)
+        absent = [(well, file) for well, file in holdings if file.name not in held]
+        surplus = held - {file.name for _, file in holdings}
+        if not absent and not surplus:
+            return set()
+        if self._catch_up():  # read after the table, so that we never put an older ledger over a newer one
+            raise Overtaken
+        if surplus and table.name == "readings":
+            _refuse_rows_of_other_programs(delta)
+        vanished = set(self._lake.files.missing([table.path(file) for _, file in absent]))
+        _swap(delta, table, [(well, file) for well, file in absent if table.path(file) not in vanished], surplus)
+        return {well or "" for well, file in absent if table.path(file) in vanished}
+
+    def _catch_up(self) -> bool:
+        latest = self._lake.delta(self._table.name)
+        moved = latest is not None and latest.version() != self.version
+        if moved:
+            self._load(latest)
+        return moved
+
+
+def _file_names(delta: "DeltaTable | None") -> set[str]:
+    return set(pa.table(delta.get_add_actions())["path"].to_pylist()) if delta else set()
+
+
+def _swap(delta: "DeltaTable", table: SeriesTable, added: Iterable[Holding], removed: Iterable[str]) -> None:
+    """One Delta commit, on top of exactly this snapshot."""
+    from deltalake.transaction import AddAction, CommitProperties, RemoveAction
+
+    now = int(time.time() * 1000)
+    actions: list[AddAction | RemoveAction] = [RemoveAction(name, True, now) for name in removed]
+    actions += [AddAction(file.name, file.size, {}, now, True, _statistics(table, well, file)) for well, file in added]
+    once = CommitProperties(custom_metadata={"userName": "lcspark"}, max_commit_retries=0)
+    with racing():
+        delta.create_write_transaction(actions, "append", table.schema, commit_properties=once)
+
+
+def _statistics(table: SeriesTable, well: str | None, file: DataFile) -> str:
+    least, most = ({}, {}) if well is None else ({"well": well}, {"well": well})
+    if "time" in table.schema.names:  # Delta keeps milliseconds, so round outwards
+        least["time"], most["time"] = _stamp(file.first // 1000), _stamp(-(-file.last // 1000))
+    nulls = dict.fromkeys(least, 0)
+    return json.dumps({"numRecords": file.rows, "minValues": least, "maxValues": most, "nullCount": nulls})
+
+
+def _stamp(milliseconds: int) -> str:
+    moment = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(milliseconds=milliseconds)
+    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def _refuse_rows_of_other_programs(readings: "DeltaTable") -> None:
+    """Other tables can be worked out again, but rows that someone put straight into `readings` would be lost."""
+    if writes := list(_foreign_writes(readings)):
+        raise InputError(
+            f"another program has written to {readings.table_uri}, and lcspark would drop those rows. Copy out what "
+            f"you need, restore the table to version {max(writes[-1] - 1, 0)}, and add rows with `lcspark ingest`"
+        )
+
+
+def _foreign_writes(delta: "DeltaTable") -> Iterator[int]:
+    for commit in delta.history():
+        if commit.get("userName") == "lcspark" or commit.get("operation") == "RESTORE":
+            return
+        if commit.get("operation") in ("WRITE", "MERGE", "UPDATE", "STREAMING UPDATE", "COPY INTO"):
+            yield commit["version"]

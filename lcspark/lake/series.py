@@ -1,0 +1,155 @@
+"""A well's rows in one table, kept in order as a list of immutable Parquet files.
+
+The tables have no partitions: each file holds one well, and the Delta log has its name and time range. Readers skip
+files as they would partitions, and a well's name never becomes a path.
+"""
+
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import numpy.typing as npt
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pydantic import BaseModel
+
+from lcspark.lake.store import Store
+
+FILE_ROWS = 100_000  # six days at 5 s: few files a year, yet cheap to rewrite for one more day
+DAY_US = 86_400_000_000
+ALWAYS, NEVER = -(2**62), 2**62  # before and after every time
+
+
+class DataFile(BaseModel, frozen=True):
+    name: str
+    size: int
+    rows: int
+    first: int = 0  # microseconds since 1970, where the table has a `time`
+    last: int = 0
+
+
+def times(rows: pa.Table) -> npt.NDArray[np.int64]:
+    """Microseconds since 1970."""
+    return np.asarray(rows["time"].cast(pa.int64()))
+
+
+def between(rows: pa.Table, first: int, last: int) -> pa.Table:
+    """The part of a table in time order from `first` to `last`, both included."""
+    stamps = times(rows)
+    start = np.searchsorted(stamps, first)
+    return rows.slice(start, np.searchsorted(stamps, last, side="right") - start)
+
+
+def repeated(text: str, count: int) -> pa.DictionaryArray:
+    return pa.DictionaryArray.from_arrays(np.zeros(count, np.int32), [text])
+
+
+@dataclass(frozen=True)
+class SeriesTable:
+    name: str
+    schema: pa.Schema
+    file_rows: int | None = None  # if not FILE_ROWS
+
+    def path(self, file: DataFile) -> str:
+        return f"{self.name}/{file.name}"
+
+    @property
+    def _coded(self) -> pa.Schema:
+        """Text repeats down a column, so in memory it stays dictionary-coded."""
+        text = pa.dictionary(pa.int32(), pa.string())
+        return pa.schema([field.with_type(text) if field.type == pa.string() else field for field in self.schema])
+
+    def conform(self, rows: pa.Table) -> pa.Table:
+        """This table's columns, null where `rows` lacks one."""
+        present = set(rows.column_names)
+        columns = [
+            rows[field.name].cast(field.type) if field.name in present else pa.nulls(rows.num_rows, field.type)
+            for field in self._coded
+        ]
+        return pa.table(columns, schema=self._coded)
+
+    def read(self, store: Store, file: DataFile, columns: Sequence[str] | None = None) -> pa.Table:
+        """Columns that hold no value are left out."""
+        text = [field.name for field in self.schema if field.type == pa.string()]
+        with store.filesystem.open_input_file(self.path(file)) as stream:
+            parquet = pq.ParquetFile(stream, read_dictionary=text, pre_buffer=not store.is_local)
+            wanted = [name for name in _columns_with_values(parquet.metadata) if columns is None or name in columns]
+            return parquet.read(wanted, use_threads=False)
+
+    def write(self, store: Store, rows: pa.Table) -> DataFile:
+        """A new file under a name of its own, so that a retried or speculative task never touches another's."""
+        rows = self.conform(rows).unify_dictionaries()
+        timed = "time" in self.schema.names
+        content = pa.BufferOutputStream()
+        pq.write_table(
+            rows,
+            content,
+            row_group_size=2 * FILE_ROWS,
+            use_dictionary=[name for name in self.schema.names if name != "time"],
+            column_encoding={"time": "DELTA_BINARY_PACKED"} if timed else None,
+            store_schema=False,  # else readers would be handed our dictionary types
+        )
+        first, last = times(rows)[[0, -1]].tolist() if timed else (0, 0)
+        file = DataFile(name=f"{uuid.uuid4().hex}.parquet", size=content.tell(), rows=len(rows), first=first, last=last)
+        store.write(self.path(file), content.getvalue())
+        return file
+
+
+def _columns_with_values(metadata: pq.FileMetaData) -> list[str]:
+    groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
+
+    def all_null(column: pq.ColumnChunkMetaData) -> bool:
+        return column.statistics is not None and column.statistics.null_count == column.num_values
+
+    names = metadata.schema.names
+    return [name for index, name in enumerate(names) if not all(all_null(group.column(index)) for group in groups)]
+
+
+class SeriesWriter:
+    """Builds a well's list of files, front to back, from old files and new rows.
+
+    It holds at most twice `file_rows`. New rows take in a small file just before them, so nights do not pile up files.
+    """
+
+    def __init__(self, store: Store, table: SeriesTable) -> None:
+        self._store, self._table = store, table
+        self._file_rows = table.file_rows or FILE_ROWS
+        self._files: list[DataFile] = []
+        self._waiting = table.conform(table.schema.empty_table())
+
+    @property
+    def rows(self) -> int:
+        return sum(file.rows for file in self._files) + self._waiting.num_rows
+
+    def keep(self, file: DataFile) -> None:
+        self._write_waiting()
+        self._files.append(file)
+
+    def keep_first(self, files: Sequence[DataFile], rows: int) -> None:
+        for file in files:
+            if rows >= file.rows:
+                self.keep(file)
+            elif rows > 0:
+                self.add(self._table.read(self._store, file).slice(0, rows))
+            rows -= file.rows
+
+    def add(self, rows: pa.Table) -> None:
+        if not rows.num_rows:
+            return
+        table = self._table
+        if not self._waiting.num_rows and self._files and self._files[-1].rows < self._file_rows:
+            self._waiting = table.conform(table.read(self._store, self._files.pop()))
+        self._waiting = pa.concat_tables([self._waiting, table.conform(rows)])
+        while self._waiting.num_rows >= 2 * self._file_rows:
+            self._files.append(table.write(self._store, self._waiting.slice(0, self._file_rows)))
+            self._waiting = self._waiting.slice(self._file_rows)
+
+    def finish(self) -> tuple[DataFile, ...]:
+        self._write_waiting()
+        return tuple(self._files)
+
+    def _write_waiting(self) -> None:
+        if self._waiting.num_rows:
+            self._files.append(self._table.write(self._store, self._waiting))
+            self._waiting = self._table.conform(self._table.schema.empty_table())

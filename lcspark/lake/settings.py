@@ -1,0 +1,39 @@
+"""The `well_settings` table: a profile's `[[wells]]` rules, kept so that they hold on later nights."""
+
+import pyarrow as pa
+
+from lcspark.domain.settings import FieldSettings, WellRule
+from lcspark.lake.tables import Lake
+
+_NAME = "well_settings"
+_SCHEMA = pa.schema([("position", pa.int64()), ("pattern", pa.string()), ("rule", pa.string())])
+
+
+def names_rules(profile: FieldSettings) -> bool:
+    """A profile that says only how to read files leaves the kept rules alone; `wells = []` clears them."""
+    return "wells" in profile.model_fields_set
+
+
+def kept_settings(lake: Lake) -> FieldSettings:
+    return FieldSettings(wells=_rules(lake.read(_NAME, _SCHEMA)))
+
+
+def keep_settings(lake: Lake, given: FieldSettings, *, drop_others: bool) -> None:
+    """Without `drop_others`, only the rules with the same patterns are replaced."""
+    patterns = {rule.pattern for rule in given.wells}
+
+    def change(rows: pa.Table) -> pa.Table:
+        others = [rule for rule in _rules(rows) if not drop_others and rule.pattern not in patterns]
+        # Later rules override earlier ones, so the order is part of the settings.
+        changed = [
+            {"position": position, "pattern": rule.pattern, "rule": rule.model_dump_json(exclude_unset=True)}
+            for position, rule in enumerate([*others, *given.wells])
+        ]
+        return pa.Table.from_pylist(changed, _SCHEMA)
+
+    if names_rules(given) and change(rows := lake.read(_NAME, _SCHEMA)) != rows:
+        lake.update(_NAME, _SCHEMA, change)
+
+
+def _rules(rows: pa.Table) -> tuple[WellRule, ...]:
+    return tuple(map(WellRule.model_validate_json, rows.sort_by("position")["rule"].to_pylist()))

@@ -1,0 +1,105 @@
+"""Housekeeping, which changes no row: join small files, and delete the files that nothing needs any more."""
+
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime, timedelta
+from functools import partial
+
+import pyarrow as pa
+
+from lcspark.domain.progress import Progress, no_progress
+from lcspark.lake import Lake
+from lcspark.lake.intake import READINGS
+from lcspark.lake.ledger import LEDGERS
+from lcspark.lake.scoring import scoring_ledger, scoring_ledgers, scoring_tables
+from lcspark.lake.series import DataFile, SeriesTable
+from lcspark.lake.store import Store
+from lcspark.lake.tables import PRIVATE, PROBES, until_not_overtaken
+from lcspark.workflows.engine import Engine, RunPlan, Task, in_process
+from lcspark.workflows.merge_parts import sound_intake
+
+_JOINED_ROWS = 1_000_000  # a task reads a file whole
+
+Files = tuple[DataFile, ...]
+
+
+def compact(lake: Lake, engine: Engine = in_process, progress: Progress = no_progress) -> int:
+    """Join each well's files of `readings` and of `scores`. Gives how many fewer there are."""
+
+    def readings() -> int:
+        ledger = sound_intake(lake)
+        wells = ledger.contents.wells
+        joined, fewer = _join_wells(
+            lake, READINGS, {name: well.files for name, well in wells.items()}, run_plan, progress
+        )
+        if fewer:
+            wells = {name: well.model_copy(update={"files": joined[name]}) for name, well in wells.items()}
+            ledger.commit(ledger.contents.model_copy(update={"wells": wells}))
+        return fewer
+
+    def scores() -> int:
+        ledger = scoring_ledger(lake)
+        lost, wells = ledger.publish(), ledger.contents.wells
+        files = {name: well.files["scores"] for name, well in wells.items() if name not in lost}
+        joined, fewer = _join_wells(lake, scoring_tables("")["scores"], files, run_plan, progress)
+        if fewer:
+            changed = {
+                name: wells[name].model_copy(update={"files": wells[name].files | {"scores": files}})
+                for name, files in joined.items()
+            }
+            ledger.commit(ledger.contents.model_copy(update={"wells": wells | changed}))
+        return fewer
+
+    with engine(lake) as run_plan:
+        return until_not_overtaken(readings) + until_not_overtaken(scores)
+
+
+def _join_wells(
+    lake: Lake, table: SeriesTable, wells: dict[str, Files], run_plan: RunPlan, progress: Progress
+) -> tuple[dict[str, Files], int]:
+    plan = [Task(partial(_join, lake.files, table, files), len(files)) for files in wells.values()]
+    joined = dict(zip(wells, run_plan(plan, progress), strict=True))
+    return joined, sum(len(wells[name]) - len(files) for name, files in joined.items())
+
+
+def _join(store: Store, table: SeriesTable, files: Files) -> Files:
+    """The last file stays as it is, because every night rewrites it."""
+
+    def one_file(group: Sequence[DataFile]) -> DataFile:
+        return table.write(store, pa.concat_tables(table.conform(table.read(store, file)) for file in group))
+
+    return (*(group[0] if len(group) == 1 else one_file(group) for group in _groups(files[:-1])), *files[-1:])
+
+
+def _groups(files: Files) -> Iterator[list[DataFile]]:
+    group: list[DataFile] = []
+    for file in files:
+        if group and sum(member.rows for member in group) + file.rows > _JOINED_ROWS:
+            yield group
+            group = []
+        group.append(file)
+    if group:
+        yield group
+
+
+def vacuum(lake: Lake, keep_hours: int) -> int:
+    """Delete the files that were replaced, or left by killed runs, more than `keep_hours` ago. Gives their number."""
+    scorings = scoring_ledgers(lake)
+    for ledger in scorings:
+        ledger.publish()
+    contents = [sound_intake(lake).contents, *(ledger.contents for ledger in scorings)]
+    ours = {table.name for said in contents for table in said.files()}
+    private = {name for name in ours if name.startswith(PRIVATE)}
+    ours = (ours - private) | {"runs", *(f"{LEDGERS}/{name}" for name in lake.files.names(LEDGERS))}
+    deleted = 0
+    for name in ours | set(lake.table_names()):
+        if table := lake.delta(name):
+            # In other tables' folders, a file that Delta has never heard of is not ours to delete.
+            deleted += len(table.vacuum(keep_hours, dry_run=False, enforce_retention_duration=False, full=name in ours))
+    needed = {path for said in contents for path in said.paths()}
+    oldest_kept = datetime.now(UTC) - timedelta(hours=keep_hours)
+    for folder in (*private, PROBES):
+        for path in lake.files.older_than(folder, oldest_kept):
+            if path not in needed:
+                lake.files.delete(path)
+                deleted += 1
+    return deleted

@@ -1,0 +1,182 @@
+"""Rig files into `readings`, with every file's fate in `files`."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+
+from lcspark.domain.errors import InputError
+from lcspark.domain.progress import Progress, no_progress
+from lcspark.lake import Lake
+from lcspark.lake.intake import Fate, Intake, Part, SourceRecord, Taken
+from lcspark.lake.runs import Run, recorded
+from lcspark.lake.settings import keep_settings
+from lcspark.lake.tables import storable, until_not_overtaken
+from lcspark.readers import Layout, Plan, Profile, Source, find_sources, settle, survey_source
+from lcspark.readers.layout import digest
+from lcspark.readers.sources import is_delta_table
+from lcspark.workflows.engine import Engine, RunPlan, Task, in_process
+from lcspark.workflows.merge_parts import commit_intake, sound_intake
+from lcspark.workflows.stage_source import Staged, Staging, source_name
+
+
+@dataclass
+class IngestSummary:
+    """Files are named as the user would write them."""
+
+    rows: int = 0
+    wells: set[str] = field(default_factory=set)
+    ingested: dict[str, list[str]] = field(default_factory=dict)  # with the notes on each
+    unchanged: list[str] = field(default_factory=list)
+    withdrawn: list[str] = field(default_factory=list)
+    skipped: dict[str, str] = field(default_factory=dict)  # not rig logs, with the reasons
+    set_aside: dict[str, str] = field(default_factory=dict)
+    overridden: dict[str, int] = field(default_factory=dict)  # pit or returns readings changed, by well
+
+
+def ingest(
+    paths: Sequence[Path | str],
+    lake: Lake,
+    profile: Profile | None = None,
+    engine: Engine = in_process,
+    *,
+    force: bool = False,
+    progress: Progress = no_progress,
+) -> IngestSummary:
+    """If no file can be taken, raises InputError and leaves the lake as it was. `force` reads unchanged files too."""
+    profile = profile or Profile()
+    sources = [source for source in find_sources(paths) if not source.path.resolve().is_relative_to(lake.uri)]
+    run = Run("ingest", {"paths": list(paths), "profile": profile.model_dump(exclude_unset=True), "force": force})
+
+    def attempt() -> IngestSummary:
+        batch = _Batch(lake, profile, force)
+        changed = [source for source in sources if batch.needs_reading(source)]
+        with (engine if changed else in_process)(lake) as run_plan:
+            batch.stage(changed, run_plan, progress)
+            summary = batch.summary
+            if not (summary.ingested or summary.unchanged or summary.withdrawn):
+                reasons = [f"{name}: {reason}" for name, reason in (summary.set_aside or summary.skipped).items()]
+                raise InputError("\n".join(reasons) or "there are no files to read outside the lake; check the path")
+            run.wells, run.rows, run.failures = len(summary.wells), summary.rows, dict(summary.set_aside)
+            with recorded(lake, run):
+                keep_settings(lake, profile, drop_others=False)
+                batch.commit(run_plan, progress)
+        return summary
+
+    return until_not_overtaken(attempt)
+
+
+class _Batch:
+    """One ingest's changes to the ledger as it was read."""
+
+    def __init__(self, lake: Lake, profile: Profile, force: bool) -> None:
+        self._lake, self._profile, self._force = lake, profile, force
+        self._ledger = sound_intake(lake)
+        before = self._ledger.contents
+        self._parts, self._sources, self._layouts = dict(before.parts), dict(before.sources), dict(before.layouts)
+        self._glances: dict[str, str] = {}
+        self.summary = IngestSummary()
+
+    def needs_reading(self, source: Source) -> bool:
+        glance = self._glances[source_name(source)] = _glance(source, self._profile)
+        record = self._sources.get(source_name(source))
+        if record is None or record.glance != glance or self._forced(source):
+            return True
+        if record.fate == "set_aside" or (record.fate == "skipped" and source.named):
+            return True  # its siblings may have settled it since
+        self._count_as_before(source, record)
+        return False
+
+    def _forced(self, source: Source) -> bool:
+        """A withdrawn file stays out when its folder is ingested, and comes back when it is named."""
+        record = self._sources.get(source_name(source))
+        return self._force or (record is not None and record.fate == "withdrawn" and source.named)
+
+    def _count_as_before(self, source: Source, record: SourceRecord) -> None:
+        if record.fate == "skipped":
+            self.summary.skipped[str(source)] = record.reason or ""
+        else:
+            (self.summary.withdrawn if record.fate == "withdrawn" else self.summary.unchanged).append(str(source))
+
+    def stage(self, sources: Sequence[Source], run_plan: RunPlan, progress: Progress) -> None:
+        surveys = run_plan([Task(partial(survey_source, s, self._profile), _size(s)) for s in sources], progress)
+        plans = settle(surveys, [Layout.model_validate_json(layout) for layout in self._layouts.values()])
+        for plan in plans:
+            if plan.problem:
+                self._refuse(plan.source, plan.problem.reason, skipped=plan.problem.fate == "skipped")
+        readable = [plan for plan in plans if not plan.problem]
+        tasks = [Task(self._staging(plan), _size(plan.source)) for plan in readable]
+        for plan, staged in zip(readable, run_plan(tasks, progress), strict=True):
+            if staged.refusal:
+                self._refuse(plan.source, staged.refusal, skipped=False)
+            elif staged.taken:
+                self._take(plan, staged, staged.taken)
+            else:
+                record = self._sources[source_name(plan.source)]
+                self._record(plan.source, "withdrawn" if record.fate == "withdrawn" else "ingested")
+                self._count_as_before(plan.source, self._sources[source_name(plan.source)])
+
+    def _staging(self, plan: Plan) -> Staging:
+        name = source_name(plan.source)
+        earlier = self._sources[name].taken if name in self._sources else None
+        parts: dict[str, list[Part]] = defaultdict(list)
+        for well in earlier.wells if earlier else ():
+            for part in self._parts.get(well, ()):
+                if earlier and (part.source, part.edition) == (name, earlier.edition):
+                    parts[well].append(part)
+        return Staging(self._lake.files, plan, earlier, parts, self._forced(plan.source))
+
+    def _refuse(self, source: Source, reason: str, *, skipped: bool) -> None:
+        """Rows that the file gave before stay."""
+        (self.summary.skipped if skipped else self.summary.set_aside)[str(source)] = reason
+        self._record(source, "skipped" if skipped else "set_aside", storable(reason))
+
+    def _take(self, plan: Plan, staged: Staged, taken: Taken) -> None:
+        name, notes = source_name(plan.source), list(taken.notes)
+        for well in staged.replaced:
+            kept = [part for part in self._parts[well] if (part.source, part.edition) != (name, taken.edition)]
+            self._parts[well] = tuple(kept)
+        for well, parts in staged.added.items():
+            self._parts[well] = (*self._parts.get(well, ()), *parts)
+            self.summary.rows += sum(part.file.rows for part in parts)
+        earlier = self._sources[name].taken if name in self._sources else None
+        if earlier and earlier.edition != taken.edition:
+            notes.append("it now holds another stretch of time; its earlier rows stay unless you withdraw it")
+        for layout in plan.layouts.values():
+            self._layouts[layout.key] = layout.model_copy(update={"origin": name}).model_dump_json()
+        self._record(plan.source, "ingested", taken=taken)
+        self.summary.wells |= set(taken.wells)
+        self.summary.ingested[str(plan.source)] = notes
+
+    def _record(self, source: Source, fate: Fate, reason: str | None = None, taken: Taken | None = None) -> None:
+        before = self._sources.get(source_name(source))
+        same = before is not None and taken is None and (before.fate, before.reason) == (fate, reason)
+        self._sources[source_name(source)] = SourceRecord(
+            fate=fate,
+            reason=reason,
+            recorded=before.recorded if before and same else datetime.now(UTC),
+            glance=self._glances[source_name(source)],
+            taken=taken or (before.taken if before else None),
+        )
+
+    def commit(self, run_plan: RunPlan, progress: Progress) -> None:
+        if self._sources != self._ledger.contents.sources:
+            intake = Intake(parts=self._parts, sources=self._sources, layouts=self._layouts)
+            conflicts = commit_intake(self._lake, self._ledger, intake, run_plan, progress)
+            self.summary.overridden = {well: count for well, count in conflicts.items() if count}
+
+
+def _glance(source: Source, profile: Profile) -> str:
+    """Changes whenever the file or its rule may have. ctime catches a copy that keeps the modification time."""
+    try:
+        status = (source.path / "_delta_log" if is_delta_table(source.path) else source.path).stat()
+    except OSError as error:
+        return str(error.errno)  # the readers will set it aside, with the reason
+    rule = profile.for_file(source.name).model_dump(mode="json")
+    return digest([status.st_size, status.st_mtime_ns, status.st_ctime_ns, rule])
+
+
+def _size(source: Source) -> int:
+    return source.path.stat().st_size if source.path.is_file() else 0

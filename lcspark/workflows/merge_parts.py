@@ -1,0 +1,176 @@
+"""From the rows that each file gave to `readings`: one row a well and time, where the latest value wins."""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from lcspark.domain.channels import CHANNELS
+from lcspark.domain.errors import InputError
+from lcspark.domain.progress import Progress, no_progress
+from lcspark.lake import Lake
+from lcspark.lake.intake import PARTS, READINGS, Intake, Part, WellReadings, intake_ledger, list_sources
+from lcspark.lake.ledger import Ledger
+from lcspark.lake.series import ALWAYS, DAY_US, NEVER, DataFile, SeriesTable, SeriesWriter, between, times
+from lcspark.lake.store import Store
+from lcspark.readers import Layout
+from lcspark.readers.merge import Merged, merge_well
+from lcspark.workflows.engine import RunPlan, Task, in_process
+
+_WINDOW_ROWS = 250_000
+
+Layer = tuple[SeriesTable, DataFile]  # in a list of layers, a later one overrides an earlier one
+
+
+def part_layers(parts: Sequence[Part]) -> list[Layer]:
+    return [(PARTS, part.file) for part in parts]
+
+
+def windows(layers: Sequence[Layer], first: int, last: int) -> Iterator[tuple[int, int]]:
+    """Cut `first` to `last` into stretches that fit in memory, passing over time with no rows."""
+    inside = _touching(layers, first, last)
+    if not inside:
+        return
+    files = [file for _, file in inside]
+    first, last = max(first, min(file.first for file in files)), min(last, max(file.last for file in files))
+    rows = sum(f.rows * (min(last, f.last) - max(first, f.first) + 1) / (f.last - f.first + 1) for f in files)
+    if rows <= _WINDOW_ROWS or last - first < DAY_US:
+        yield first, last
+    else:
+        middle = (first + last) // 2
+        yield from windows(inside, first, middle)
+        yield from windows(inside, middle + 1, last)
+
+
+def merged(store: Store, layers: Sequence[Layer], first: int, last: int) -> Merged:
+    """The rows of one window, however many files repeat them."""
+    so_far = Merged(READINGS.conform(READINGS.schema.empty_table()), 0, 0)
+    waiting: list[pa.Table] = []
+    touching = _touching(layers, first, last)
+    for count, (table, file) in enumerate(touching, start=1):
+        rows = between(table.read(store, file), first, last)
+        if len(rows) < file.rows:
+            rows = rows.take(np.arange(len(rows)))  # a slice would keep its whole file in memory
+        waiting.append(READINGS.conform(rows))
+        if count == len(touching) or sum(map(len, waiting)) > _WINDOW_ROWS:
+            now, waiting = merge_well([so_far.table, *waiting]), []
+            so_far = Merged(now.table, so_far.repeats + now.repeats, so_far.conflicts + now.conflicts)
+    return so_far
+
+
+def first_difference(old: pa.Table, new: pa.Table) -> int:
+    """The first time at which two runs of readings differ in a row or a value."""
+    shared = min(len(old), len(new))
+    old_times, new_times = times(old), times(new)
+    differs = old_times[:shared] != new_times[:shared]
+    for channel in CHANNELS:
+        before, after = (np.asarray(rows[channel][:shared]) for rows in (old, new))
+        differs |= (before != after) & ~(np.isnan(before) & np.isnan(after))
+    place = int(differs.argmax()) if differs.any() else shared
+    return min((int(stamps[place]) for stamps in (old_times, new_times) if place < len(stamps)), default=NEVER)
+
+
+def _touching(layers: Sequence[Layer], first: int, last: int) -> list[Layer]:
+    return [(table, file) for table, file in layers if file.first <= last and file.last >= first]
+
+
+class _Rewritten(NamedTuple):
+    files: tuple[DataFile, ...]
+    changed: int  # the first time at which they differ from the old files
+    conflicts: int  # pit or returns readings that a different one replaced
+
+
+@dataclass(frozen=True)
+class _WellMerge:
+    store: Store
+    well: str
+    files: tuple[DataFile, ...]  # its readings so far
+    parts: tuple[Part, ...]  # all that it should now have
+    added: list[Part]
+    removed: list[Part]
+
+    def __call__(self) -> _Rewritten:
+        if self.files:
+            with suppress(OSError, pa.ArrowException):  # if a file of readings is damaged, the parts hold everything
+                return self._rewrite(self.files, self.added, self.removed)
+        try:
+            return self._rewrite((), self.parts, ())._replace(changed=ALWAYS)
+        except (FileNotFoundError, pa.ArrowException) as error:
+            raise InputError(
+                f"the lake's rows of well {self.well} are damaged ({error}); withdraw the well and ingest it again"
+            ) from None
+
+    def _rewrite(self, files: Sequence[DataFile], added: Sequence[Part], removed: Sequence[Part]) -> _Rewritten:
+        writer, changed, conflicts = SeriesWriter(self.store, READINGS), NEVER, 0
+        new, gone = part_layers(added), part_layers(removed)
+        # Each file answers for the time since the one before it, and None for all that comes after them.
+        ends = [file.last for file in files]
+        for file, after, last in zip([*files, None], [ALWAYS, *ends], [*ends, NEVER], strict=True):
+            old: list[Layer] = [(READINGS, file)] if file else []
+            if file and not _touching(new + gone, after + 1, last):
+                writer.keep(file)
+                continue
+            layers = part_layers(self.parts) if _touching(gone, after + 1, last) else old + new
+            for window in windows(old + layers, after + 1, last):
+                rows = merged(self.store, layers, *window)
+                if changed == NEVER:
+                    changed = first_difference(merged(self.store, old, *window).table, rows.table)
+                writer.add(rows.table)
+                conflicts += rows.conflicts
+        return _Rewritten(writer.finish(), changed, conflicts)
+
+
+def commit_intake(
+    lake: Lake,
+    ledger: Ledger[Intake],
+    intake: Intake,
+    run_plan: RunPlan,
+    progress: Progress = no_progress,
+    lost: Collection[str] = (),
+) -> dict[str, int]:
+    """Commit `intake` with the readings that follow from its parts. `lost` wells are built afresh.
+
+    Gives, by well, how many pit or returns readings were replaced by different ones.
+    """
+    before = ledger.contents
+    parts = {well: parts for well, parts in intake.parts.items() if parts}
+    wells = {well: readings for well, readings in before.wells.items() if well in parts}
+    merges = []
+    for well, now in parts.items():
+        earlier = before.parts.get(well, ())
+        if now != earlier or well in lost:
+            files = wells[well].files if well in wells and well not in lost else ()
+            merges.append(_WellMerge(lake.files, well, files, now, _not_in(now, earlier), _not_in(earlier, now)))
+    plan = [Task(merge, 1 + sum(part.file.rows for part in merge.added + merge.removed)) for merge in merges]
+    conflicts = {}
+    for merge, (files, changed, overridden) in zip(merges, run_plan(plan, progress), strict=True):
+        conflicts[merge.well] = overridden
+        stored = wells.get(merge.well, WellReadings())
+        changes = stored.changes if changed == NEVER else stored.with_change(ledger.version + 1, changed)
+        zone = next((part.timezone for part in reversed(merge.parts) if part.timezone), None)
+        wells[merge.well] = WellReadings(files=files, timezone=zone, changes=changes)
+    layouts = {key: text for key, text in intake.layouts.items() if Layout.model_validate_json(text).well in wells}
+    listing = list_sources(lake, intake.sources)
+    ledger.commit(Intake(wells=wells, listing=listing, parts=parts, sources=intake.sources, layouts=layouts))
+    return conflicts
+
+
+def _not_in(parts: Sequence[Part], others: Sequence[Part]) -> list[Part]:
+    names = {part.file.name for part in others}
+    return [part for part in parts if part.file.name not in names]
+
+
+def sound_intake(lake: Lake) -> Ledger[Intake]:
+    """The ledger, after finishing what a killed run left and rebuilding any readings whose files have vanished."""
+    ledger = intake_ledger(lake)
+    if not ledger.version and lake.has(READINGS.name):
+        raise InputError(
+            f"{lake.uri}/readings is not in this lake's ledger; move it elsewhere and add it with `lcspark ingest`"
+        )
+    if lost := ledger.publish():
+        with in_process(lake) as run_plan:
+            commit_intake(lake, ledger, ledger.contents, run_plan, lost=lost)
+    return ledger

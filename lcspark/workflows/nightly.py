@@ -1,0 +1,128 @@
+"""Score what is new in a lake, so that its tables are what one clean run over all the readings would give."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import date, datetime, time
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from lcspark import detector
+from lcspark.domain.progress import Progress, no_progress
+from lcspark.domain.settings import FieldSettings, WellSettings
+from lcspark.lake import Lake
+from lcspark.lake.intake import WellReadings, readings_ledger
+from lcspark.lake.runs import Run, recorded
+from lcspark.lake.scoring import ScoredWell, Scoring, scoring_ledger
+from lcspark.lake.series import ALWAYS, NEVER
+from lcspark.lake.settings import keep_settings, kept_settings, names_rules
+from lcspark.lake.tables import until_not_overtaken
+from lcspark.workflows.engine import Engine, RunPlan, Task, in_process
+from lcspark.workflows.merge_parts import sound_intake
+from lcspark.workflows.score_well import PackedModel, WellScoring
+
+
+@dataclass(frozen=True)
+class Rescore:
+    """What to score again although nothing has changed. Later days depend on it, so there is no end date."""
+
+    wells: Collection[str] = ()  # none means all
+    since: date | None = None  # on the well's clock
+
+    def start(self, well: str, settings: WellSettings) -> int:
+        if self.wells and well not in self.wells:
+            return NEVER
+        if self.since is None:
+            return ALWAYS
+        return int(datetime.combine(self.since, time(0), ZoneInfo(settings.timezone)).timestamp()) * 1_000_000
+
+
+@dataclass(frozen=True)
+class NightlySummary:
+    run: Run  # its wells, rows and failures
+    events: int  # in the whole table
+    events_before: int
+    resettled: list[str]  # wells scored afresh because their settings changed
+
+
+def default_model(lake: Lake) -> detector.Model:
+    """The lake's promoted model, else the bundled one."""
+    return detector.load_model(None)
+
+
+def nightly(
+    lake: Lake,
+    engine: Engine = in_process,
+    *,
+    model: Path | None = None,
+    profile: FieldSettings | None = None,
+    rescore: Rescore | None = None,
+    folder: str = "",
+    progress: Progress = no_progress,
+) -> NightlySummary:
+    """With a `folder` such as "candidates/NAME", results go to tables under it and the lake's own are left alone."""
+    packed = PackedModel.of(detector.load_model(model) if model else default_model(lake))
+    given = profile if profile is not None and names_rules(profile) else None
+    inputs: dict[str, object] = {"model": model, "profile": given and given.model_dump(exclude_unset=True, include={"wells"})}
+    inputs |= {"rescore": rescore and vars(rescore), "folder": folder}
+    run = Run("nightly", {name: value for name, value in inputs.items() if value}, packed.name)
+    unused = [_Night(lake, folder, packed, given, rescore)]
+
+    def attempt() -> NightlySummary:
+        night = unused.pop() if unused else _Night(lake, folder, packed, given, rescore)
+        return night.carry_out(run_plan, run, progress)
+
+    with (engine if unused[0].scorings else in_process)(lake) as run_plan, recorded(lake, run):
+        if given is not None and not folder:
+            keep_settings(lake, given, drop_others=True)
+        return until_not_overtaken(attempt)
+
+
+class _Night:
+    """The work that the lake needs at one moment."""
+
+    def __init__(
+        self, lake: Lake, folder: str, model: PackedModel, given: FieldSettings | None, rescore: Rescore | None
+    ) -> None:
+        # The results are read before the readings. The other way round, old readings could replace newer results.
+        self._ledger = scoring_ledger(lake, folder)
+        lost = self._ledger.publish()
+        readings = readings_ledger(lake)
+        contents = (sound_intake(lake) if readings.publish() or not readings.version else readings).contents
+        contents.require_wells(rescore.wells if rescore else ())
+        self._wells = contents.wells
+        field = kept_settings(lake) if given is None else given
+        self.scorings: list[WellScoring] = []
+        self._resettled: list[str] = []
+        for well, stored in self._wells.items():
+            settings = field.for_well(well, stored.timezone)
+            before = None if well in lost else self._ledger.contents.wells.get(well)
+            if before and before.settings != settings:
+                self._resettled.append(well)
+            changed = min(
+                _first_change(stored, before, model, settings), rescore.start(well, settings) if rescore else NEVER
+            )
+            if changed < NEVER:
+                self.scorings.append(WellScoring(lake.files, folder, well, stored, model, settings, before, changed))
+
+    def carry_out(self, run_plan: RunPlan, run: Run, progress: Progress) -> NightlySummary:
+        before = self._ledger.contents
+        outcomes = run_plan([Task(scoring, scoring.weight) for scoring in self.scorings], progress)
+        by_well = {scoring.well: outcome for scoring, outcome in zip(self.scorings, outcomes, strict=True)}
+        scored = {well: outcome.scored for well, outcome in by_well.items() if outcome.scored}
+        kept = {well: results for well, results in before.wells.items() if well in self._wells}
+        after = Scoring(folder=before.folder, wells=kept | scored)
+        if after != before or not self._ledger.version:
+            self._ledger.commit(after)
+        run.wells, run.rows = len(scored), sum(outcome.rows for outcome in outcomes)
+        run.failures = {well: outcome.failure for well, outcome in by_well.items() if outcome.failure}
+        return NightlySummary(run, _events(after), _events(before), [w for w in self._resettled if w in scored])
+
+
+def _first_change(readings: WellReadings, before: ScoredWell | None, model: PackedModel, settings: WellSettings) -> int:
+    if before is None or (before.model, before.settings) != (model.name, settings):
+        return ALWAYS
+    return readings.changed_since(before.revision)
+
+
+def _events(scoring: Scoring) -> int:
+    return sum(file.rows for well in scoring.wells.values() for file in well.files["events"])

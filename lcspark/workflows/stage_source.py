@@ -1,0 +1,162 @@
+"""One task of an ingest: copy one file's rows into the lake, by well and in time order, in bounded memory."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from math import isclose
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lcspark.domain.channels import CHANNELS
+from lcspark.domain.errors import InputError
+from lcspark.lake.intake import PARTS, Part, Taken
+from lcspark.lake.series import ALWAYS, NEVER, DataFile, SeriesWriter, repeated
+from lcspark.lake.store import Store
+from lcspark.lake.tables import storable
+from lcspark.readers import Plan, Source, Tally, read_plan
+from lcspark.readers.merge import merge_well
+from lcspark.readers.problems import counted, damage_refused
+from lcspark.readers.sources import is_delta_table
+from lcspark.workflows.engine import reason_for
+from lcspark.workflows.merge_parts import Layer, first_difference, merged, part_layers, windows
+
+_BUFFER_BYTES = 64 << 20
+
+
+def source_name(source: Source) -> str:
+    return storable(source.name)
+
+
+@dataclass(frozen=True)
+class Staged:
+    """With neither `taken` nor `refusal`, the file is as it was."""
+
+    taken: Taken | None = None
+    refusal: str | None = None
+    added: dict[str, list[Part]] = field(default_factory=dict)
+    replaced: frozenset[str] = frozenset()  # the wells whose earlier parts of this edition go
+
+
+@dataclass(frozen=True)
+class Staging:
+    store: Store
+    plan: Plan
+    earlier: Taken | None
+    earlier_parts: Mapping[str, Sequence[Part]]  # of its last edition
+    force: bool
+
+    def __call__(self) -> Staged:
+        written: dict[str, list[DataFile]] = defaultdict(list)
+        try:
+            with damage_refused():
+                content = _digest(self.plan.source)
+            earlier = self.earlier
+            if earlier and not self.force and (earlier.content, earlier.settings) == (content, self.plan.fingerprint):
+                return Staged()
+            taken = self._copy(content, written)
+        except OSError:
+            raise  # the lake's trouble: the readers turn a file's own into InputError
+        except Exception as error:
+            self._discard([file for files in written.values() for file in files])
+            return Staged(refusal=reason_for(error))
+        replaced = set()
+        if earlier and _is_same_stretch(earlier, taken):
+            taken = taken.model_copy(update={"edition": earlier.edition})
+            for well, parts in self.earlier_parts.items():
+                growth = None if self.force else self._growth(parts, written.get(well, []))
+                if growth is None:
+                    replaced.add(well)
+                else:
+                    written[well] = growth
+        added = {
+            well: [
+                Part(source=source_name(self.plan.source), edition=taken.edition, timezone=self._zone, file=f)
+                for f in files
+            ]
+            for well, files in written.items()
+        }
+        return Staged(taken, added=added, replaced=frozenset(replaced))
+
+    @property
+    def _zone(self) -> str | None:
+        return next((layout.timezone for layout in self.plan.layouts.values() if layout.timezone), None)
+
+    def _copy(self, content: str, written: dict[str, list[DataFile]]) -> Taken:
+        tally, waiting = Tally(), defaultdict[str, list[pa.Table]](list)
+        size, repeats, checksum = 0, 0, 0.0
+        for rows in read_plan(self.plan, tally):
+            if rows.num_rows:
+                waiting[rows["well"][0].as_py()].append(rows.drop_columns("well"))
+                checksum += sum(pc.sum(rows[name]).as_py() or 0 for name in rows.column_names if name in CHANNELS)
+                if (size := size + rows.nbytes) > _BUFFER_BYTES:
+                    repeats += self._write(waiting, written)
+                    size = 0
+        repeats += self._write(waiting, written)
+        files = [file for files in written.values() for file in files]
+        if not files:
+            raise InputError("it has no rows that can be read; export it again")
+        if repeats:
+            tally.remarks.append(f"joined {counted(repeats, 'row')} to others of the same time")
+        return Taken(
+            content=content,
+            settings=self.plan.fingerprint,
+            edition=self.earlier.edition + 1 if self.earlier else 0,
+            wells=tuple(written),
+            rows=tally.rows,
+            rows_left_out=tally.dropped.total(),
+            checksum=checksum,
+            first=min(file.first for file in files),
+            last=max(file.last for file in files),
+            notes=tuple(map(storable, [*self.plan.notes, *tally.notes()])),
+        )
+
+    def _write(self, waiting: dict[str, list[pa.Table]], written: dict[str, list[DataFile]]) -> int:
+        """Gives the number of rows that were joined to another of the same time."""
+        repeats = 0
+        for well in list(waiting):
+            rows, repeated_times, _ = merge_well(waiting.pop(well))
+            repeats += repeated_times
+            rows = rows.append_column("well", repeated(well, len(rows)))
+            writer = SeriesWriter(self.store, PARTS)
+            writer.add(rows.append_column("source", repeated(source_name(self.plan.source), len(rows))))
+            written[well] += writer.finish()
+        return repeats
+
+    def _growth(self, parts: Sequence[Part], files: Sequence[DataFile]) -> list[DataFile] | None:
+        """Only the rows after the old ones, if those are unchanged: they must not override a later correction."""
+        old, end = part_layers(parts), max(part.file.last for part in parts)
+        new: list[Layer] = [(PARTS, file) for file in files]
+        if parts[-1].timezone != self._zone or any(
+            first_difference(merged(self.store, old, *window).table, merged(self.store, new, *window).table) != NEVER
+            for window in windows(old + new, ALWAYS, end)
+        ):
+            return None
+        writer = SeriesWriter(self.store, PARTS)
+        for window in windows(new, end + 1, NEVER):
+            writer.add(merged(self.store, new, *window).table)
+        self._discard(files)
+        return list(writer.finish())
+
+    def _discard(self, files: Sequence[DataFile]) -> None:
+        for file in files:
+            self.store.delete(PARTS.path(file))
+
+
+def _is_same_stretch(old: Taken, new: Taken) -> bool:
+    """Whether a changed file corrects or extends what it held, or else is the next export under the same name."""
+    restamped = old.rows == new.rows and isclose(old.checksum, new.checksum, rel_tol=1e-12)
+    nested = (new.first - old.first) * (new.last - old.last) <= 0
+    read_anew = old.settings != new.settings and new.first <= old.last and old.first <= new.last
+    return old.content == new.content or restamped or nested or read_anew
+
+
+def _digest(source: Source) -> str:
+    digest = hashlib.sha256()
+    if is_delta_table(source.path):
+        digest.update(max((source.path / "_delta_log").glob("*.json")).read_bytes())
+    else:
+        for block in source.blocks():
+            digest.update(block)
+    return digest.hexdigest()[:32]

@@ -1,0 +1,228 @@
+import json
+import os
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from deltalake import DeltaTable, write_deltalake
+
+from lcspark.domain.channels import M3_PER_BBL
+from lcspark.domain.errors import InputError
+from lcspark.domain.tables import TIME
+from lcspark.lake import Lake
+from lcspark.readers import make_profile
+from lcspark.workflows import merge_parts, stage_source
+from lcspark.workflows.ingest import ingest
+from lcspark.workflows.withdraw import withdraw
+from tests.lake.support import export, files_under, small_files
+
+START = datetime(2024, 3, 1, tzinfo=UTC)
+
+
+@pytest.fixture
+def lake(tmp_path):
+    return Lake(tmp_path / "lake", create=True)
+
+
+@pytest.fixture
+def log(tmp_path):
+    """Write a well's CSV from {minute: pit volume}."""
+
+    def write(name, pits, well="A", header="pit_volume (m3)"):
+        lines = [f"{well},{START + timedelta(minutes=minute):%Y-%m-%d %H:%M:%S},{pit}" for minute, pit in pits.items()]
+        path = tmp_path / "drop" / name
+        path.parent.mkdir(exist_ok=True)
+        path.write_text("\n".join([f"well,time,{header}", *lines, ""]))
+        return path
+
+    return write
+
+
+def pits(lake, well="A"):
+    rows = [row for row in lake.read("readings").to_pylist() if row["well"] == well]
+    by_minute = {(row["time"] - START) // timedelta(minutes=1): row["pit_volume"] for row in rows}
+    assert len(by_minute) == len(rows)
+    return by_minute
+
+
+def fates(lake):
+    return {row["source"].rpartition("/")[2]: row["fate"] for row in lake.read("files").to_pylist()}
+
+
+def test_the_latest_value_wins_and_withdrawing_brings_back_the_earlier(lake, log):
+    ingest([log("a.csv", {0: 50, 1: 51, 2: 52})], lake)
+    summary = ingest([fix := log("fix.csv", {1: 61, 2: "", 3: 63})], lake)
+    assert pits(lake) == {0: 50, 1: 61, 2: 52, 3: 63}
+    assert summary.overridden == {"A": 1}
+    assert lake.read("readings").sort_by("time")["source"][1].as_py() == str(fix)
+    withdraw(lake, [fix])
+    assert pits(lake) == {0: 50, 1: 51, 2: 52}
+    assert ingest([fix.parent], lake).withdrawn == [str(fix)]
+    assert fates(lake) == {"a.csv": "ingested", "fix.csv": "withdrawn"}
+    ingest([fix], lake)
+    assert pits(lake)[1] == 61
+
+
+def test_a_withdrawn_well_goes_and_can_be_forced_back(lake, log, run_cli):
+    folder = log("a.csv", {0: 50, 1: 51}).parent
+    ingest([log("b.csv", {0: 70, 1: 71}, well="B").parent], lake)
+    assert run_cli("withdraw", "--well", "A", "--lake", lake.uri)[0] == 0
+    assert (pits(lake), pits(lake, "B")) == ({}, {0: 70, 1: 71})
+    assert run_cli("withdraw", "--well", "A", "--lake", lake.uri)[0] == 2
+    assert run_cli("withdraw", folder / "never.csv", "--lake", lake.uri)[0] == 2
+    ingest([folder], lake, force=True)
+    assert pits(lake) == {0: 50, 1: 51}
+
+
+def test_an_unchanged_file_is_skipped_even_if_touched(lake, log):
+    ingest([path := log("a.csv", {0: 50, 1: 51})], lake)
+    before = files_under(path.parents[1] / "lake/readings")
+    assert ingest([path], lake).unchanged == [str(path)]
+    path.touch()
+    assert ingest([path], lake).unchanged == [str(path)]
+    assert files_under(path.parents[1] / "lake/readings") == before
+
+
+def test_an_edit_that_keeps_size_and_date_is_seen(lake, log):
+    ingest([path := log("a.csv", {0: 50, 1: 51})], lake)
+    status = path.stat()
+    os.utime(log("a.csv", {0: 50, 1: 59}), ns=(status.st_atime_ns, status.st_mtime_ns))
+    ingest([path], lake)
+    assert pits(lake) == {0: 50, 1: 59}
+
+
+def test_a_grown_file_gives_only_its_new_rows_so_a_correction_stands(lake, log):
+    ingest([log("live.csv", {0: 50, 1: 51}), log("fix.csv", {1: 61, 5: 65})], lake)
+    assert ingest([log("live.csv", {0: 50, 1: 51, 2: 52, 5: 55})], lake).rows == 2
+    assert pits(lake) == {0: 50, 1: 61, 2: 52, 5: 55}
+
+
+@pytest.mark.parametrize(
+    ("again", "expected"),
+    [
+        ({0: 50, 2: 57}, {0: 50, 2: 57}),  # a row removed and one mended
+        ({60: 50, 61: 51, 62: 52}, {60: 50, 61: 51, 62: 52}),  # the clock mended
+        ({3: 53, 4: 54}, {0: 50, 1: 51, 2: 52, 3: 53, 4: 54}),  # the next export
+        ({2: 59, 3: 53}, {0: 50, 1: 51, 2: 59, 3: 53}),  # a rolling export
+    ],
+)
+def test_a_rewritten_file_is_a_correction_or_the_next_export(lake, log, again, expected):
+    ingest([log("export.csv", {0: 50, 1: 51, 2: 52})], lake)
+    ingest([log("export.csv", again)], lake)
+    assert pits(lake) == expected
+
+
+def test_a_corrected_unit_zone_or_well_replaces_the_files_rows(lake, tmp_path):
+    path = tmp_path / "A.csv"
+    path.write_text("time,pit_volume\n2024-03-01 00:00:00,50\n2024-03-01 00:01:00,51\n")
+    options = {"units": {"pit_volume": "bbl"}}
+    ingest([path], lake, make_profile(**options))
+    assert pits(lake) == pytest.approx({0: 50 * M3_PER_BBL, 1: 51 * M3_PER_BBL})
+    ingest([path], lake, make_profile(**(options := {"units": {"pit_volume": "m3"}})))
+    assert pits(lake) == {0: 50, 1: 51}
+    ingest([path], lake, make_profile(**(options := options | {"timezone": "Europe/Oslo"})))
+    assert pits(lake) == {-60: 50, -59: 51}
+    ingest([path], lake, make_profile(**options, well="B"))
+    assert (pits(lake), pits(lake, "B")) == ({}, {-60: 50, -59: 51})
+
+
+def test_the_lake_settles_a_later_files_date_order(lake, tmp_path):
+    for name, day in {"first.csv": "29/02/2024", "second.csv": "01/03/2024"}.items():
+        (tmp_path / name).write_text(f"well,time,pit_volume (m3)\nA,{day} 00:00:00,50\nA,{day} 00:01:00,51\n")
+        ingest([tmp_path / name], lake)
+    assert sorted(pits(lake)) == [-1440, -1439, 0, 1]
+
+
+def test_a_bad_file_is_set_aside_and_the_rest_go_in(lake, log, run_cli):
+    log("good.csv", {0: 50, 1: 51})
+    bad = log("bad.csv", {0: 70, 1: 71}, well="B", header="pit_volume (buckets)")
+    code, said, warned = run_cli("ingest", bad.parent, "--lake", lake.uri)
+    assert (code, pits(lake)) == (2, {0: 50, 1: 51})
+    assert "1 set aside" in said and "bad.csv" in warned and "--unit" in warned
+    assert fates(lake) == {"good.csv": "ingested", "bad.csv": "set_aside"}
+    [run] = lake.read("runs").to_pylist()
+    assert (run["status"], run["rows"], list(json.loads(run["failures"]))) == ("partial", 2, [str(bad)])
+    assert run_cli("ingest", bad.parent, "--lake", lake.uri)[0] == 2
+    withdraw(lake, [bad])
+    assert run_cli("ingest", bad.parent, "--lake", lake.uri)[0] == 0
+
+
+def test_a_file_that_goes_bad_keeps_the_rows_it_gave(lake, log):
+    ingest([log("a.csv", {0: 50, 1: 51}), log("b.csv", {0: 70, 1: 71}, well="B")], lake)
+    (path := log("a.csv", {})).write_bytes(b"")
+    ingest([path.parent], lake)
+    assert pits(lake) == {0: 50, 1: 51}
+
+
+@pytest.mark.parametrize("header", ["pit_volume (buckets)", "spp (psi)", None])
+def test_refused_input_leaves_the_lake_as_it_was(lake, log, tmp_path, run_cli, header):
+    bad = log("bad.csv", {0: 70, 1: 71}, well="B", header=header) if header else tmp_path / "missing.csv"
+    assert run_cli("ingest", bad, "--lake", lake.uri)[0] == 2
+    assert not (tmp_path / "lake").exists()
+    ingest([log("a.csv", {0: 50, 1: 51})], lake)
+    before = files_under(tmp_path / "lake")
+    assert run_cli("ingest", bad, "--lake", lake.uri)[0] == 2
+    assert files_under(tmp_path / "lake") == before
+
+
+def test_a_lake_inside_the_folder_is_not_read_back_in(log):
+    folder = log("a.csv", {0: 50, 1: 51}).parent
+    ingest([folder], lake := Lake(folder / "lake", create=True))
+    assert ingest([folder], lake).rows == 0
+
+
+def test_a_file_name_that_is_not_utf8(lake, log):
+    ingest([log(os.fsdecode(b"br\xf8nn.csv"), {0: 50, 1: 51}).parent], lake)
+    assert pits(lake) == {0: 50, 1: 51}
+
+
+def test_a_delta_table_is_taken_as_it_grows(lake, tmp_path):
+    for minutes in ([0, 1], [2, 3]):
+        times = pa.array([START + timedelta(minutes=minute) for minute in minutes], TIME)
+        rows = pa.table({"well": ["A", "A"], "time": times, "pit_volume": [50.0 + minute for minute in minutes]})
+        write_deltalake(tmp_path / "history", rows, mode="append", partition_by=["well"])
+        assert ingest([tmp_path / "history"], lake).rows == 2
+    assert pits(lake) == {0: 50, 1: 51, 2: 52, 3: 53}
+
+
+def test_ingests_at_once_lose_nothing(lake, log):
+    paths = [log(f"{n}.csv", {2 * n: n, 2 * n + 1: n}) for n in range(4)]
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda path: ingest([path], lake), paths))
+    assert pits(lake) == {minute: minute // 2 for minute in range(8)}
+    assert lake.read("runs")["status"].to_pylist() == ["ok"] * 4
+
+
+def test_rows_written_by_another_program_are_never_dropped(lake, log):
+    ingest([path := log("a.csv", {0: 50, 1: 51})], lake)
+    write_deltalake(f"{lake.uri}/readings", lake.read("readings").set_column(0, "well", [["B", "B"]]), mode="append")
+    with pytest.raises(InputError, match="restore the table to version 1"):
+        ingest([path], lake)
+    assert pits(lake, "B") == {0: 50, 1: 51}
+    DeltaTable(f"{lake.uri}/readings").restore(1)
+    assert ingest([path], lake).unchanged
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_files_and_withdrawals_in_any_order_match_a_naive_merge(lake, tmp_path, monkeypatch, seed):
+    small_files(monkeypatch, 40)
+    monkeypatch.setattr(merge_parts, "_WINDOW_ROWS", 60)
+    monkeypatch.setattr(stage_source, "_BUFFER_BYTES", 1)
+    random, standing = np.random.default_rng(seed), {}
+    for number in range(7):
+        if number in (3, 5):
+            withdraw(lake, [gone := list(standing)[random.integers(len(standing))]])
+            del standing[gone]
+        else:
+            minutes = 60 * (random.integers(300) + random.permutation(200)[:120])
+            pit = pa.array(random.uniform(40, 60, 120), mask=random.random(120) < 0.2)
+            times = pa.array([START + timedelta(minutes=int(minute)) for minute in minutes], TIME)
+            path = export(
+                tmp_path / f"{number}.parquet", pa.table({"well": ["A"] * 120, "time": times, "pit_volume": pit})
+            )
+            ingest([path], lake)
+            standing[path] = dict(zip(minutes.tolist(), pit.to_pylist(), strict=True))
+        expected = {minute: pit for file in standing.values() for minute, pit in file.items() if pit is not None}
+        assert {minute: pit for minute, pit in pits(lake).items() if pit is not None} == expected
