@@ -26,6 +26,7 @@ For a live feed: `Feed`.
 from lcspark.readers.clock import parse_times
 from lcspark.readers.collect import Found, read_frame, read_wells
 from lcspark.readers.columns import read_columns
+from lcspark.readers.feed import Feed
 from lcspark.readers.layout import Layout, Plan
 from lcspark.readers.merge import merge_readings
 from lcspark.readers.problems import Problem, Tally
@@ -36,6 +37,7 @@ from lcspark.readers.sources import Source, find_sources
 from lcspark.readers.survey import Survey, survey_source
 
 __all__ = [
+    "Feed",
     "FileRule",
     "Found",
     "Layout",

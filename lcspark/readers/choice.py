@@ -112,11 +112,11 @@ def _explain(choice: Choice, candidates: Mapping[str, list[Candidate]]) -> None:
             own = units.conversion(stated.get(pick.position) or pick.unit, channel)
             if own and own != units.conversion(pick.unit, channel):
                 choice.notes.append(
-                    f"{quoted(pick.header)} is read in {pick.unit}, as told, though the file says {stated[pick.position]}"
+                    f"{quoted(pick.header)} is read as {pick.unit}, though the file says {stated[pick.position]}"
                 )
-    if "flow_out" in choice.unknown and choice.unknown["flow_out"] and "flow_out_pct" in choice.unknown:
-        if choice.unknown["flow_out"][0].position == choice.unknown["flow_out_pct"][0].position:
-            del choice.unknown["flow_out_pct"]
+    unknown_returns = [choice.unknown[channel][0].position for channel in _RETURNS if channel in choice.unknown]
+    if len(set(unknown_returns)) < len(unknown_returns):
+        del choice.unknown["flow_out_pct"]
     has_returns = any(pick.firm for channel in _RETURNS for pick in choice.channels.get(channel, ()))
     needed = [
         channel

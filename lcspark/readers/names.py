@@ -94,7 +94,9 @@ def _stated(meaning: Meaning, beside: str | None, header: str) -> str | None:
         return f"{inside} or {beside}" if first and second and first != second else inside if first else beside
     implied = vocabulary()[channel].get("implies", {})
     name = "".join(_words(header))
-    return inside or beside or next((unit for word, unit in implied.items() if word in name), None)
+    return (
+        inside or beside or next((unit for unit, words in implied.items() if any(word in name for word in words)), None)
+    )
 
 
 def _read(header: str) -> list[Meaning]:

@@ -15,6 +15,7 @@ from lcspark.readers.problems import quoted
 from lcspark.readers.raw import Cells
 
 _EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 is a thousand, or is one
+_DIGITS_ALIKE = str.maketrans("23456789", "11111111")
 _FORMS = {
     point: re.compile(
         rf"[-+]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{group} '’]\d{{3}})+)(?:[{point}]\d*)?|[{point}]\d+)(?:e[-+]?\d+)?"
@@ -31,8 +32,8 @@ class Numbers(NamedTuple):
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
     """The mark that the cells prove, if they prove only one."""
-    proved = set()
-    for cell in cells:
+    proved: set[str] = set()
+    for cell in set("\n".join(cells).translate(_DIGITS_ALIKE).split("\n")):
         if len(cell) < 40 and ("," in cell or "." in cell):
             fitting = [mark for mark, form in _FORMS.items() if form.fullmatch(cell.strip().lower())]
             proved.update(fitting if len(fitting) == 1 else ())

@@ -4,6 +4,7 @@ import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
+from itertools import chain
 from pathlib import Path
 from typing import Any, Literal
 
@@ -104,6 +105,10 @@ class Profile(FieldSettings):
                 given = rule.model_dump(exclude_unset=True, exclude={"pattern"})
                 if given.get("well_pattern"):
                     chosen.pop("well", None)
+                reclaimed = {header.strip().casefold() for header in chain(*rule.claims().values())}
+                for name, headers in FileRule(columns=chosen.get("columns", {})).claims().items():
+                    if reclaimed & {header.strip().casefold() for header in headers}:
+                        del chosen["columns"][name]
                 for name, value in given.items():
                     chosen[name] = chosen.get(name, {}) | value if isinstance(value, dict) else value
         return FileRule.model_validate(chosen)

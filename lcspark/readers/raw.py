@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import pyarrow as pa
 
@@ -10,7 +10,7 @@ from lcspark.readers import limits
 from lcspark.readers.layout import digest
 from lcspark.readers.problems import Tally
 
-Cells = pa.Array | pa.ChunkedArray
+Cells: TypeAlias = pa.Array | pa.ChunkedArray
 Batch = dict[int, Cells]  # by the column's position
 
 

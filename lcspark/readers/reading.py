@@ -22,6 +22,7 @@ from lcspark.readers.survey import Opener
 from lcspark.readers.timeline import FAR_TIME, Timeline
 
 _MAX_ROWS_HELD = 1_000_000
+_ROWS_FOR_DIRECTION = 20_000
 _FAULTS = (WRONG_WIDTH, BAD_TIME, STRAY_TIME, NO_WELL)
 _FEW_STRAYS = 10
 
@@ -34,6 +35,8 @@ class LogReader:
         self._tally, self._zone, self._live = tally, layout.timezone, live
         self._timelines: dict[int, Timeline] = defaultdict(lambda: Timeline(layout.timezone, tally, live))
         self._held: pa.Table | None = None
+        self._has_seconds = False
+        self._rises = 0  # steps forward in time, less steps back
         self.wanted = self._maker.wanted
 
     def push(self, batch: Batch) -> Iterator[pa.Table]:
@@ -42,6 +45,7 @@ class LogReader:
         rows = self._maker.rows(batch)
         if self._held is not None:
             rows = pa.concat_tables([self._held, rows], promote_options="default")
+        self._rises += int(np.sign(np.diff(rows["clock"][:_ROWS_FOR_DIRECTION].to_numpy())).sum())
         ready = len(rows) - self._waiting(rows)
         self._held = rows.slice(ready) if ready < len(rows) else None
         yield from self._readings(rows.slice(0, ready))
@@ -49,6 +53,7 @@ class LogReader:
     def finish(self) -> Iterator[pa.Table]:
         if self._held is not None:
             yield from self._readings(self._held)
+            self._held = None
         if unsure := sum(timeline.unsure for timeline in self._timelines.values()):
             self._tally.remarks.append(
                 f"{counted(unsure, 'row')} lie in the hour that the clocks repeated, with nothing to tell which pass; "
@@ -57,13 +62,14 @@ class LogReader:
 
     def _waiting(self, rows: pa.Table) -> int:
         """How many last rows depend on the next batch: those of one minute, or near a repeated hour."""
-        if self._live or not len(rows):
-            return 0
-        last = rows["clock"][-1].as_py()
-        near = self._zone is not None and clock.near_repeated_hour(np.array([last]), self._zone)[0]
-        if not near and last % MINUTE:
+        if not len(rows) or "elapsed" in rows.column_names:
             return 0
         stamps = rows["clock"].to_numpy()
+        last = stamps[-1]
+        self._has_seconds = self._has_seconds or bool((stamps[-8:] % MINUTE).any())
+        near = self._zone is not None and not self._live and clock.near_repeated_hour(stamps[-1:], self._zone)[0]
+        if not near and (last % MINUTE or (self._live and self._has_seconds)):
+            return 0
         waiting = clock.near_repeated_hour(stamps, self._zone or "UTC") if near else stamps == last
         count = len(rows) if waiting.all() else int(waiting[::-1].argmin())
         return count if count < _MAX_ROWS_HELD else 0
@@ -71,7 +77,8 @@ class LogReader:
     def _readings(self, rows: pa.Table) -> Iterator[pa.Table]:
         for place, its in runs_by_well(rows, rows["well"].to_numpy()):
             elapsed = its["elapsed"].to_numpy() if "elapsed" in its.column_names else None
-            micros, keep = self._timelines[place].place(its["clock"].to_numpy(), its["utc"].to_numpy(), elapsed)
+            stamps, utc = its["clock"].to_numpy(), its["utc"].to_numpy()
+            micros, keep = self._timelines[place].place(stamps, utc, elapsed, newest_first=self._rises < 0)
             channels = {channel: its[channel] for channel in self._maker.channels}
             empty = keep & without_readings(list(channels.values()), len(its))
             self._tally.drop(NO_READING, empty.sum())
@@ -97,10 +104,10 @@ def read_plan(plan: Plan, tally: Tally, opener: Opener = open_logs) -> Iterator[
             for batch in logs[place].batches(reader.wanted, tally):
                 yield from reader.push(batch)
             yield from reader.finish()
-    _check_mostly_read(tally)
+    check_mostly_read(tally)
 
 
-def _check_mostly_read(tally: Tally) -> None:
+def check_mostly_read(tally: Tally) -> None:
     if tally.dropped[FAR_TIME] > max(_FEW_STRAYS, tally.rows / 100):
         raise InputError(
             f"it spans more than the limit: {tally.dropped[FAR_TIME]:,} rows are {FAR_TIME}; split the file"

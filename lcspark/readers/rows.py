@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lcspark.domain import units
-from lcspark.domain.channels import CHANNELS
+from lcspark.domain.channels import CHANNELS, UNITS
 from lcspark.domain.errors import InputError
 from lcspark.readers import limits, names
 from lcspark.readers.header import is_unit_row
@@ -34,6 +34,7 @@ class RowMaker:
     def __init__(self, log: RawLog, layout: Layout, rule: FileRule, tally: Tally) -> None:
         self._log, self._layout, self._rule, self._tally = log, layout, rule, tally
         self.channels = [channel for channel in CHANNELS if layout.channels.get(channel)]
+        self._unchecked = list(self.channels)
         self.wells = [layout.well]
         self._places = {layout.well: 0}
         texts = {place for place in (layout.time, layout.date, layout.well_column) if place is not None}
@@ -47,10 +48,26 @@ class RowMaker:
             columns["elapsed"] = stamps.elapsed
         keep = (clock >= _FIRST) & (clock < _LAST) & (columns["well"] >= 0)
         if keep.all():
-            return pa.table(columns | self._readings(batch, self._tally))
+            return pa.table(columns | self._checked(self._readings(batch, self._tally)))
         self._account_for({place: cells.filter(~keep) for place, cells in batch.items()}, clock[~keep])
         kept = {place: cells.filter(keep) for place, cells in batch.items()}
-        return pa.table({name: values[keep] for name, values in columns.items()} | self._readings(kept, self._tally))
+        readings = self._checked(self._readings(kept, self._tally))
+        return pa.table({name: values[keep] for name, values in columns.items()} | readings)
+
+    def _checked(self, readings: dict[str, Cells]) -> dict[str, Cells]:
+        """A wrong unit often shows as values that no rig has."""
+        for channel in [name for name in self._unchecked if readings[name].null_count < len(readings[name])]:
+            self._unchecked.remove(channel)
+            values = readings[channel].drop_null().to_numpy()
+            if np.median(values[:: len(values) // 500 + 1]) > (
+                most := names.vocabulary()["implausible_above"][channel]
+            ):
+                unit = self._layout.channels[channel][0].unit
+                self._tally.remarks.append(
+                    f"{channel} is mostly over {most:,} {UNITS[channel]}; "
+                    f"if its unit is not {unit}, add --unit {channel}=UNIT"
+                )
+        return readings
 
     def _well_places(self, batch: Batch, count: int) -> np.ndarray:
         if self._layout.well_column is None:
@@ -118,7 +135,7 @@ class RowMaker:
 
 
 def without_readings(channels: list[Cells], count: int) -> np.ndarray:
-    if any(values.null_count == 0 for values in channels):
+    if not channels or any(values.null_count == 0 for values in channels):
         return np.zeros(count, bool)
     return reduce(np.logical_and, (np.asarray(values.is_null()) for values in channels), np.ones(count, bool))
 

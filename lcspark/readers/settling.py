@@ -1,10 +1,11 @@
 """From each file's survey to its plan: here siblings, and the layouts kept from earlier runs, come to agree."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from lcspark.domain import units
 from lcspark.domain.channels import CHANNELS, LOSS_CHANNELS
 from lcspark.domain.errors import InputError
 from lcspark.readers import names
@@ -13,6 +14,7 @@ from lcspark.readers.choice import Choice, choose_channels
 from lcspark.readers.date_orders import DateOrders
 from lcspark.readers.layout import Layout, Plan
 from lcspark.readers.problems import Problem, quoted
+from lcspark.readers.profile import FileRule
 from lcspark.readers.survey import LogSurvey, Survey
 from lcspark.readers.well_names import Naming, keep_wells_apart, name_well
 
@@ -25,9 +27,10 @@ class Settled:
     log: LogSurvey
     naming: Naming
     choice: Choice = field(default_factory=Choice)
-    layout: Layout | None = None
+    layout: Layout | None = None  # as far as it could be settled, if there is a refusal
     notes: list[str] = field(default_factory=list)
     refusal: str | None = None
+    hopeless: bool = False  # it has no pit or returns
 
     @cached_property
     def key(self) -> str:
@@ -52,17 +55,10 @@ def settle_in_full(surveys: Sequence[Survey], known: Iterable[Layout] = ()) -> l
         for place, seen in table.log.evidence.items():
             evidence[table.key][place] = evidence[table.key].get(place, Evidence()).joined(seen)
     zones = {(it.well, it.stamp_style): it.timezone for it in earlier.values() if it.timezone}
-    for table in tables:
-        table.choice = choose_channels(
-            table.log.candidates, evidence[table.key], table.survey.rule, earlier.get(table.key)
-        )
+    for table, rule in zip(tables, _with_units_that_apply(tables), strict=True):
+        table.choice = choose_channels(table.log.candidates, evidence[table.key], rule, earlier.get(table.key))
         table.notes += filter(None, [table.naming.note, *table.choice.notes])
-        try:
-            table.layout = _layout(
-                table, earlier.get(table.key), orders, zones.get((table.naming.well, table.log.stamp_style))
-            )
-        except InputError as error:
-            table.refusal = str(error)
+        _lay_out(table, earlier.get(table.key), orders, zones.get((table.naming.well, table.log.stamp_style)))
     _check_claims(tables, list(earlier.values()))
     _check_pit_or_returns(tables, list(earlier.values()))
     return [(_finished(plan, them), them) for plan, them in by_source]
@@ -95,12 +91,34 @@ def _named(survey: Survey) -> tuple[Plan, list[Settled]]:
         return plan, []
 
 
-def _layout(table: Settled, known: Layout | None, orders: DateOrders, known_zone: str | None) -> Layout:
+def _with_units_that_apply(tables: list[Settled]) -> Iterator[FileRule]:
+    """A given unit corrects a stated one, unless files under the same settings state none: then it is for them."""
+
+    def states(table: Settled, channel: str) -> bool:
+        stated = [it.meaning.unit for it in table.log.candidates.get(channel, ()) if not it.meaning.vague]
+        return any(unit and units.conversion(unit, channel) for unit in stated)
+
+    lacking = {
+        (table.survey.rule.model_dump_json(), channel)
+        for table in tables
+        for channel in table.survey.rule.units
+        if channel in table.log.candidates and not states(table, channel)
+    }
+    for table in tables:
+        rule = table.survey.rule
+        settings = rule.model_dump_json()
+        own = [channel for channel in rule.units if (settings, channel) in lacking and states(table, channel)]
+        table.notes += [f"it keeps its own unit for {', '.join(own)}; --unit serves the files with none"] * bool(own)
+        yield rule.model_copy(update={"units": {name: unit for name, unit in rule.units.items() if name not in own}})
+
+
+def _lay_out(table: Settled, known: Layout | None, orders: DateOrders, known_zone: str | None) -> None:
     log, source, rule = table.log, table.survey.source, table.survey.rule
     reuse_time = known is not None and not rule.columns.keys() & {"time", "date"} and log.has_rows
     time = (known.time, known.date) if known and reuse_time else log.time
     if time is None:
-        raise InputError(log.unusable)
+        table.refusal = log.unusable
+        return
     refusals = list(filter(None, [table.naming.refusal, table.choice.refusal]))
     order = None
     try:
@@ -108,9 +126,8 @@ def _layout(table: Settled, known: Layout | None, orders: DateOrders, known_zone
         table.notes += filter(None, [note])
     except InputError as error:
         refusals.append(str(error))
-    if refusals:
-        raise InputError("; ".join(refusals))
-    return Layout(
+    table.refusal = "; ".join(refusals) or None
+    table.layout = Layout(
         well=table.naming.well,
         named_by=table.naming.named_by,
         origin=source.name,
@@ -165,7 +182,7 @@ def _check_pit_or_returns(tables: list[Settled], earlier: list[Layout]) -> None:
             "for --column" in table.refusal or (table.log.unusable and not _is_timed(table.log))
         )
         if not (has_loss_channel(table) or beside or keeps_reason):
-            table.refusal = _no_pit_or_returns(table.log)
+            table.refusal, table.hopeless = _no_pit_or_returns(table.log), True
 
 
 def _is_timed(log: LogSurvey) -> bool:

@@ -64,8 +64,8 @@ def survey_source(source: Source, profile: Profile, opener: Opener = open_logs) 
             logs = [_survey_log(place, log, rule) for place, log in enumerate(opener(source, rule))]
         _check_is_rig_log(source, logs)
     except InputError as error:
-        fate = "skipped" if isinstance(error, NotARigLog) and not source.named else "refused"
-        return Survey(source, rule, problem=Problem(fate, str(error)))  # type: ignore[arg-type]
+        harmless = isinstance(error, NotARigLog) and not source.named
+        return Survey(source, rule, problem=Problem("skipped" if harmless else "refused", str(error)))
     return Survey(source, rule, logs)
 
 
@@ -74,10 +74,10 @@ def _check_is_rig_log(source: Source, logs: list[LogSurvey]) -> None:
         for table, headers in _OWN_TABLES.items():
             if headers <= {header.casefold() for header in log.headers} and not (table == "scores" and source.named):
                 raise NotARigLog(f"it holds {table}, not rig readings")
-    is_log = any(log.time and log.candidates.keys() & set(CHANNELS) for log in logs)
+    # A time and a channel, or two channels, make loose text a rig log.
+    is_log = any(bool(log.time) + len(log.candidates.keys() & set(CHANNELS)) > 1 for log in logs)
     if not is_log and not source.named and source.unpacked.suffix.lower() in TEXT_SUFFIXES - {".xml"}:
-        if not any(len(log.candidates.keys() & set(CHANNELS)) > 1 for log in logs):
-            raise NotARigLog("it is text with no table of times and rig channels")
+        raise NotARigLog("it is text with no table of times and rig channels")
     if not logs:
         raise InputError("it is empty; export it again")
 

@@ -10,15 +10,17 @@ import charset_normalizer
 from lcspark.readers import limits
 from lcspark.readers.sources import FIRST_BLOCK_BYTES
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "gb18030", "cp1252", "cp1251"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "gb18030", "cp1252"]
 _MAX_LINES_IN_A_CELL = 20
 # A byte that fits no character stays visible, so that two names which differ only there stay apart.
 UNDECODABLE = "backslashreplace"
 
 
 def encoding_of(head: bytes) -> str:
-    best = charset_normalizer.from_bytes(head, cp_isolation=_ENCODINGS, preemptive_behaviour=False, threshold=1).best()
-    return best.encoding if best else "utf_8"
+    fitting = charset_normalizer.from_bytes(head, cp_isolation=_ENCODINGS, preemptive_behaviour=False, threshold=1)
+    # A table of numbers has too little language for the library's ranking, so whatever is valid UTF-8 is UTF-8.
+    is_utf8 = b"\0" not in head[:4] and any("utf_8" in match.could_be_from_charset for match in fitting)
+    return "utf_8" if is_utf8 or not fitting else fitting[0].encoding
 
 
 def decode(content: bytes, encoding: str | None = None) -> str:
@@ -75,13 +77,17 @@ def _sample(content: bytes) -> bytes:
 
 
 def _end_of_last_row(block: bytes) -> int:
-    ending = b"\n" if b"\n" in block else b"\r"
-    last = end = block.rfind(ending) + 1
+    last = end = _line_start(block, len(block))
     if b'"' in block:  # a quoted cell may hold line breaks
         quotes = block.count(b'"', 0, end)
         for _ in range(_MAX_LINES_IN_A_CELL):
             if quotes % 2 == 0 and end:
                 return end
-            earlier = block.rfind(ending, 0, max(end - 1, 0)) + 1
+            earlier = _line_start(block, max(end - 1, 0))
             quotes, end = quotes - block.count(b'"', earlier, end), earlier
     return last
+
+
+def _line_start(block: bytes, before: int) -> int:
+    feed = block.rfind(b"\n", 0, before)
+    return max(feed, block.rfind(b"\r", max(feed, 0), before)) + 1

@@ -57,8 +57,9 @@ def choose_time(log: RawLog, rule: FileRule, candidates: Mapping[str, list[Candi
     if not example:
         raise InputError(f"its column {quoted(header)} is empty; name the time with --column time=HEADER")
     raise InputError(
-        f"its column {quoted(header)} gives no date and time of day (it holds {quoted(example)}); name the columns with "
-        "--column time=HEADER and --column date=HEADER, or, for elapsed time, set `start` in a --profile"
+        f"its column {quoted(header)} gives no date and time of day (it holds {quoted(example)}); "
+        "name the columns with --column time=HEADER and --column date=HEADER, "
+        "or, for elapsed time, set `start` in a --profile"
     )
 
 

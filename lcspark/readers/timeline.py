@@ -12,31 +12,30 @@ _FAR = limits.MAX_YEARS_FROM_START * 366 * DAY
 
 
 class Timeline:
-    """With `live`, a row's time depends on no later row."""
+    """With `live`, a repeated hour is told from earlier rows alone."""
 
     def __init__(self, zone: str | None, tally: Tally, live: bool = False) -> None:
         self._zone, self._tally, self._live = zone, tally, live
-        self._rises = 0  # steps forward, less steps back
-        self._whole_minutes = not live
+        self._whole_minutes = True
         self._shared_minutes = False
         self._anchor: int | None = None
         self._latest = 0
         self.unsure = 0  # rows of a repeated hour that could belong to either pass
 
-    def place(self, stamps: np.ndarray, utc: np.ndarray, elapsed: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    def place(
+        self, stamps: np.ndarray, utc: np.ndarray, elapsed: np.ndarray | None, newest_first: bool
+    ) -> tuple[np.ndarray, np.ndarray]:
         """The rows' times, and which rows to keep."""
         micros, keep = stamps, np.ones(len(stamps), bool)
         self._whole_minutes = (
             self._whole_minutes and elapsed is None and not (stamps[:8] % MINUTE).any() and not (stamps % MINUTE).any()
         )
-        if self._zone or self._whole_minutes:
-            self._rises += int(np.sign(np.diff(stamps)).sum())
         if self._zone and not utc.all():
-            micros, keep = self._in_utc(stamps, utc, self._zone)
+            micros, keep = self._in_utc(stamps, utc, self._zone, newest_first)
         if self._whole_minutes:
             self._shared_minutes |= 2 * len(micros) >= 3 * len(np.unique(micros))
             if self._shared_minutes:
-                micros = clock.spread_over_minutes(micros, newest_first=self._rises < 0)
+                micros = clock.spread_over_minutes(micros, newest_first)
         if elapsed is not None:
             micros = micros + elapsed
         if self._anchor is None:
@@ -47,18 +46,20 @@ class Timeline:
             keep &= ~far
         return micros, keep
 
-    def _in_utc(self, stamps: np.ndarray, utc: np.ndarray, zone: str) -> tuple[np.ndarray, np.ndarray]:
+    def _in_utc(
+        self, stamps: np.ndarray, utc: np.ndarray, zone: str, newest_first: bool
+    ) -> tuple[np.ndarray, np.ndarray]:
         before, after = (np.where(utc, 0, offsets) for offsets in clock.zone_offsets(stamps, zone))
         skipped, repeated = before < after, before > after
         self._tally.drop(SKIPPED_HOUR, skipped.sum())
         micros = stamps - before
         if self._live:
-            micros = np.where(
-                micros < np.maximum.accumulate(np.maximum(micros, self._latest)) - MINUTE, stamps - after, micros
-            )
-            self._latest = max(self._latest, int(micros.max()))
+            for row in np.flatnonzero(repeated):
+                if micros[row] < self._latest - MINUTE:
+                    micros[row] = stamps[row] - after[row]
+                self._latest = max(self._latest, int(micros[row]))
         elif repeated.any():
-            second, unsure = clock.second_pass(stamps, repeated, newest_first=self._rises < 0)
+            second, unsure = clock.second_pass(stamps, repeated, newest_first)
             micros = np.where(second, stamps - after, micros)
             self.unsure += unsure
         return micros, ~skipped

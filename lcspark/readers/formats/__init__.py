@@ -37,7 +37,8 @@ def _format_of(source: Source) -> str:
         head = next(blocks, b"")
     if suffix == ".zip":
         raise InputError(
-            f"the archive is damaged, empty, inside another or has over {limits.MAX_ZIP_MEMBERS:,} files; unpack it first"
+            f"the archive is damaged, empty, inside another or has over {limits.MAX_ZIP_MEMBERS:,} files; "
+            "unpack it first"
         )
     if marked := _MARKS.get(head[:4]):
         return marked

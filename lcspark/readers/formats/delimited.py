@@ -19,6 +19,7 @@ from lcspark.readers.sources import Source
 
 SEPARATORS = ",;\t|"
 WRONG_WIDTH = "with more or fewer cells than the header"
+_THREAD_BYTES = limits.MAX_LINE_BYTES  # Arrow refuses a line much longer than this
 _SAMPLE_ROWS = 100
 _SAMPLE_CELLS = 3000
 
@@ -46,6 +47,9 @@ class Dialect:
         rows = (cells for cells, _ in text.split_rows(text.split_lines(block), self.separator))
         return self.from_rows(rows, wanted, tally)
 
+    def parse_lines(self, lines: Sequence[str], wanted: Wanted, tally: Tally) -> Batch:
+        return self.parse("".join(lines).encode(errors=text.UNDECODABLE), wanted, tally)
+
     def from_rows(self, rows: Iterable[Sequence[str]], wanted: Wanted, tally: Tally) -> Batch:
         columns: dict[int, list[str]] = {position: [] for position in wanted.positions()}
         for cells in rows:
@@ -60,7 +64,9 @@ class Dialect:
         words = vocabulary()["null_words"]
         return pyarrow.csv.read_csv(
             pa.py_buffer(block),
-            pyarrow.csv.ReadOptions(column_names=[str(number) for number in range(self.usual)]),
+            pyarrow.csv.ReadOptions(
+                column_names=[str(number) for number in range(self.usual)], block_size=_THREAD_BYTES
+            ),
             pyarrow.csv.ParseOptions(delimiter=self.separator),
             pyarrow.csv.ConvertOptions(
                 include_columns=[str(position) for position in positions],

@@ -1,10 +1,10 @@
-"""Time-indexed LAS 1.2 and 2.0. lasio reads the header; rows are cut here, so that a short one cannot shift the rest."""
+"""Time-indexed LAS 1.2 and 2.0. lasio reads the header; rows are cut here, so that a short one shifts no other."""
 
 import io
 import logging
 import re
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import islice
 
 import lasio
 
@@ -42,18 +42,10 @@ def open_logs(source: Source, rule: FileRule) -> list[RawLog]:
     lines = [line for line in content[mark.end() :].split("\n") if line.strip() and not line.startswith("#")]
 
     def batches(wanted: Wanted, tally: Tally) -> Iterator[Batch]:
-        rows = (line.split(separator) for line in lines)
-        rows = _unwrapped(rows) if wrapped else (_with_one_stamp(cells, width) for cells in rows)
+        split = (line.split(separator) for line in lines)
+        rows = _unwrapped(split, width) if wrapped else (_with_one_stamp(cells, width) for cells in split)
         while some := list(islice(rows, _BATCH_ROWS)):
             yield Dialect(" ", width, width, width).from_rows(some, wanted, tally)
-
-    def _unwrapped(lines: Iterator[list[str]]) -> Iterator[list[str]]:
-        row: list[str] = []
-        for cells in chain(lines, [[""]]):
-            if row and len(cells) == 1 and (len(row) != width - 1 or not cells[0]):  # the index stands alone
-                yield row
-                row = []
-            row += cells
 
     well = str(_item(las.well, "WELL").value).strip() or None
     by_depth = units.conversion(headings[0].unit or "", "hole_depth") is not None
@@ -70,6 +62,17 @@ def _read_header(header: str) -> lasio.LASFile:
 
 def _item(section: lasio.SectionItems, mnemonic: str) -> lasio.HeaderItem:
     return next((item for item in section if item.mnemonic == mnemonic), lasio.HeaderItem(mnemonic))
+
+
+def _unwrapped(lines: Iterator[list[str]], width: int) -> Iterator[list[str]]:
+    """In a wrapped file each row's index stands alone on a line."""
+    row: list[str] = []
+    for cells in lines:
+        if len(cells) == 1 and len(row) >= width:
+            yield row
+            row = []
+        row += cells
+    yield row
 
 
 def _with_one_stamp(cells: list[str], width: int) -> list[str]:

@@ -11,7 +11,8 @@ from lcspark.readers.profile import FileRule
 from lcspark.readers.raw import Batch, Heading, RawLog, Wanted
 from lcspark.readers.sources import Source
 
-WELL, DATE, TIME = "0101", "0105", "0106"
+DATE, TIME = "0105", "0106"
+ARRIVED = "0000"  # no WITS item: a live feed adds it, for a frame that has no time of its own
 ITEMS = [f"01{item:02}" for item in range(1, 100)]
 
 
@@ -32,21 +33,27 @@ def frames(lines: Iterable[str]) -> Iterator[dict[str, str] | None]:
         yield None
 
 
+def parse(lines: Iterable[str], wanted: Wanted, tally: Tally) -> Batch:
+    """A row for each frame of record 1, with the columns of ITEMS."""
+    rows = []
+    for frame in frames(lines):
+        if frame is None:
+            tally.drop("in frames that were cut off", 1)
+        elif any(item.startswith("01") for item in frame):
+            rows.append(frame if DATE in frame and TIME in frame else frame | {TIME: frame.get(ARRIVED, "")})
+        else:
+            tally.drop("of WITS records other than 1", 1)
+    return {place: pa.array([row.get(ITEMS[place], "") for row in rows], pa.string()) for place in wanted.positions()}
+
+
 def open_logs(source: Source, rule: FileRule) -> list[RawLog]:
-    found = list(frames(text.decode(source.content(), rule.encoding).splitlines()))
-    rows = [frame for frame in found if frame and any(item.startswith("01") for item in frame)]
-    if not rows:
+    lines = text.decode(source.content(), rule.encoding).splitlines()
+    items = {line.strip()[:4] for line in lines}
+    if items.isdisjoint(ITEMS):
         raise InputError("it has no WITS record 1, which holds the pit volume and the returns")
-    items = sorted({item for frame in rows for item in frame})
     if DATE not in items or TIME not in items:
         raise InputError(
             f"its WITS frames carry no date and time (items {DATE} and {TIME}), so a capture cannot be placed in time; "
             "score such a feed as it arrives, with `lcspark watch`"
         )
-
-    def batches(wanted: Wanted, tally: Tally) -> Iterator[Batch]:
-        tally.drop("in frames that were cut off", found.count(None))
-        tally.drop("of WITS records other than 1", len(found) - found.count(None) - len(rows))
-        yield {place: pa.array([frame.get(items[place], "") for frame in rows]) for place in wanted.positions()}
-
-    return [RawLog([Heading(item) for item in items], batches, decimal=".")]
+    return [RawLog([Heading(item) for item in ITEMS], lambda *asked: iter([parse(lines, *asked)]), decimal=".")]

@@ -17,7 +17,8 @@ _BATCH_ROWS = 20_000
 
 
 def open_logs(source: Source, rule: FileRule) -> list[RawLog]:
-    logs, lines = [], []
+    logs: list[RawLog] = []
+    lines: list[str] = []
     elements = etree.iterparse(
         io.BytesIO(source.content().lstrip(b" \t\r\n")),
         tag=("{*}data", "{*}log"),
@@ -34,8 +35,8 @@ def open_logs(source: Source, rule: FileRule) -> list[RawLog]:
                 logs += [_log(element, lines)] if element.find("{*}logCurveInfo") is not None or lines else []
                 lines = []
             else:
-                lines.append(" ".join((element.text or "").splitlines()).strip(" "))
-                element.getparent().remove(element) if element.getparent() is not None else None
+                lines.append(" ".join((element.text or "").splitlines()).strip(" ") + "\n")
+                element.clear()
     except etree.XMLSyntaxError as error:
         raise damaged(error) from None
     if not logs:
@@ -49,10 +50,7 @@ def _log(log: Any, lines: list[str]) -> RawLog:
     if listed := _text(log, "logData/{*}mnemonicList"):
         mnemonics = [mnemonic.strip() for mnemonic in listed.replace(separator, ",").split(",")]
     else:  # 1.3.1 numbers its columns instead
-        places = {
-            name: int(place) for name, curve in curves.items() if (place := _text(curve, "columnIndex")).isdecimal()
-        }
-        mnemonics = sorted(curves, key=lambda name: places.get(name, 0))
+        mnemonics = sorted(curves, key=lambda name: _text(curves[name], "columnIndex").zfill(6))
     units = dict(enumerate(_text(log, "logData/{*}unitList").replace(separator, ",").split(",")))
     index, headings = _text(log, "indexCurve"), []
     for place, mnemonic in enumerate(mnemonics):
@@ -66,7 +64,7 @@ def _log(log: Any, lines: list[str]) -> RawLog:
 
     def batches(wanted: Wanted, tally: Tally) -> Iterator[Batch]:
         for start in range(0, len(lines), _BATCH_ROWS):
-            yield dialect.parse("\n".join([*lines[start : start + _BATCH_ROWS], ""]).encode(), wanted, tally)
+            yield dialect.parse_lines(lines[start : start + _BATCH_ROWS], wanted, tally)
 
     return RawLog(
         headings,

@@ -1,0 +1,91 @@
+"""A live feed of CSV lines or WITS0 frames, read as a file of the same lines would be."""
+
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pyarrow as pa
+
+from lcspark.domain.channels import LOSS_CHANNELS
+from lcspark.domain.errors import InputError
+from lcspark.readers import limits
+from lcspark.readers.formats import wits0
+from lcspark.readers.formats.delimited import recognise
+from lcspark.readers.layout import Layout
+from lcspark.readers.problems import Tally
+from lcspark.readers.profile import Profile
+from lcspark.readers.raw import Batch, Heading, RawLog, Wanted
+from lcspark.readers.reading import LogReader
+from lcspark.readers.settling import settle_in_full
+from lcspark.readers.sources import Source
+from lcspark.readers.survey import survey_source
+
+_Parse = Callable[[Sequence[str], Wanted, Tally], Batch]
+_MAX_LINES_WAITING = 2000
+
+
+class Feed:
+    """`push` takes whole lines as they arrive and gives readings, one well a table, in the feed's order.
+
+    Lines wait until a header and a first pit or returns value have come. Columns are then settled, from those lines
+    alone; a feed that cannot be read raises InputError at that point. A WITS frame with no time takes that of its push.
+    """
+
+    def __init__(self, profile: Profile, name: str = "feed") -> None:
+        """`name` is matched against the profile's patterns, and names the well where nothing else does."""
+        self._profile, self._source = profile, Source(Path("/", name), shown=name)
+        self._rule = profile.for_file(self._source.name)
+        self._waiting: list[str] = []
+        self._open_frame: list[str] = []
+        self._is_wits = False
+        self._reading: tuple[_Parse, LogReader] | None = None
+        self.layout: Layout | None = None
+        self.notes: list[str] = []  # about the columns, once they are settled
+        self.tally = Tally()
+
+    def push(self, lines: Sequence[str], arrived: datetime | None = None) -> list[pa.Table]:
+        limits.check_line(max(map(len, lines), default=0))
+        lines = [line.removeprefix("\ufeff").rstrip("\r\n") + "\n" for line in lines]
+        self._is_wits = self._is_wits or (self._reading is None and any(line.strip() == "&&" for line in lines))
+        self._waiting += self._closed_frames(lines, arrived or datetime.now(UTC)) if self._is_wits else lines
+        return self._take(last=len(self._waiting) > _MAX_LINES_WAITING)
+
+    def finish(self) -> list[pa.Table]:
+        """The rows still held when the feed ends."""
+        tables = self._take(last=True)
+        return tables + list(self._reading[1].finish()) if self._reading else tables
+
+    def _take(self, last: bool) -> list[pa.Table]:
+        if self._reading is None:
+            self._reading = self._settle(last)
+        if self._reading is None or not self._waiting:
+            return []
+        (parse, reader), lines, self._waiting = self._reading, self._waiting, []
+        return list(reader.push(parse(lines, reader.wanted, self.tally)))
+
+    def _closed_frames(self, lines: list[str], arrived: datetime) -> list[str]:
+        lines = self._open_frame + lines
+        end = max((number + 1 for number, line in enumerate(lines) if line.strip() == "!!"), default=0)
+        self._open_frame = lines[end:][-_MAX_LINES_WAITING:]
+        stamp = f"{wits0.ARRIVED}{arrived.astimezone(UTC).isoformat()}"
+        return [part for line in lines[:end] for part in ([stamp, line] if line.strip() == "!!" else [line])]
+
+    def _settle(self, last: bool) -> tuple[_Parse, LogReader] | None:
+        headings, decimal, well, above = [Heading(item) for item in wits0.ITEMS] * self._is_wits, None, None, 0
+        parse: _Parse = wits0.parse
+        if not self._is_wits and (recognised := recognise(self._waiting, self._rule)):
+            header, dialect, above = recognised
+            headings, decimal, well, parse = header.headings, dialect.decimal, header.well, dialect.parse_lines
+        rows = self._waiting[above:]
+        log = RawLog(headings, lambda *asked: iter([parse(rows, *asked)] if rows else []), well=well, decimal=decimal)
+        survey = survey_source(self._source, self._profile, lambda *_: [log] if headings else [])
+        plan, tables = settle_in_full([survey])[0]
+        found = tables[0].log if tables else None
+        losses = [it.position for name in LOSS_CHANNELS for it in found.candidates.get(name, ())] if found else []
+        has_begun = found and found.time and (not losses or any(found.evidence[place].count for place in losses))
+        if not (has_begun or last):
+            return None
+        if plan.problem:
+            raise InputError(f"{self._source}: {plan.problem.reason}")
+        self.layout, self.notes, self._waiting = plan.layouts[0], plan.notes, rows
+        return parse, LogReader(log, self.layout, self._rule, self.tally, live=True)

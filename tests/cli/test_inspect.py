@@ -1,0 +1,79 @@
+import pytest
+
+from lcspark.readers import make_profile, read_wells
+
+
+@pytest.fixture
+def log(tmp_path):
+    path = tmp_path / "rig [1]" / "day.csv"
+    path.parent.mkdir()
+    stamps = ["10:00:00", "10:00:05", "10:00:10", "10:05:10"]
+    rows = [f"03/01/2019 {stamp},{100 + row},0,{30 + row},1000,ok" for row, stamp in enumerate(stamps)]
+    path.write_text("\n".join(["Time,TVA,MFOP (%),Return Flow,SPPA (psi),Note\x1b[2J", *rows]))
+    return path
+
+
+def test_shows_each_columns_channel_unit_range_and_health(run_cli, log):
+    code, out, _ = run_cli("inspect", log, "--unit", "pit_volume=L", "--unit", "flow_out_pct=%", "--date-order", "dmy")
+    lines = [" ".join(line.split()) for line in out.splitlines()]
+    assert code == 0
+    assert "TVA pit_volume L 100 to 103 0.1 to 0.103 m3 live" in lines
+    assert "MFOP (%) (flow_out_pct, not chosen) % 0 constant" in lines
+    assert "Note\\x1b[2J - text" in lines
+    assert (
+        "well day: 4 rows, 2019-01-03 10:00:00 to 2019-01-03 10:05:10, step 5 s, 1 gap over 60 s (5 min in all)"
+        in lines
+    )
+
+
+def test_the_written_profile_needs_only_its_blanks_filled(run_cli, log, tmp_path):
+    profile = tmp_path / "field.toml"
+    code, out, _ = run_cli("inspect", log, "--write-profile", profile)
+    assert (code, "needs options" in out, "--date-order" in out) == (0, True, True)
+    text = profile.read_text().replace("# date_order", "date_order").replace('pit_volume = ""', 'pit_volume = "m3"')
+    profile.write_text(text.replace('flow_out_pct = ""', 'flow_out_pct = "%"'))
+    first = read_wells([log], make_profile(profile)).wells["day"].to_pylist()[0]
+    assert (first["time"].month, first["pit_volume"], first["flow_out_pct"]) == (3, 100, 30)
+
+    code, _, error = run_cli("inspect", log, "--write-profile", profile)
+    assert (code, "already exists" in error, 'pit_volume = "m3"' in profile.read_text()) == (2, True, True)
+
+
+def test_the_written_profile_keeps_the_options_for_each_kind_of_file(run_cli, log, tmp_path):
+    other = log.with_name("other.csv")
+    other.write_text('time,"Pit ""A"" (bbl)",SPM1,SPM2\n2024-03-14 10:00:01,50,1,2\n2024-03-14 10:00:06,51,2,3\n')
+    given = tmp_path / "given.toml"
+    given.write_text(
+        """
+        [[files]]
+        pattern = "day.csv"
+        date_order = "dmy"
+        units = { pit_volume = "L", flow_out_pct = "%" }
+        [[files]]
+        pattern = "other.csv"
+        rename = { other = "B" }
+        columns = { pit_volume = 'Pit "A"' }
+        [[wells]]
+        sensitivity = "high"
+        """
+    )
+    written = tmp_path / "written.toml"
+    assert (
+        run_cli("inspect", log.parent, "--profile", given, "--timezone", "Asia/Tokyo", "--write-profile", written)[0]
+        == 0
+    )
+    before, after = make_profile(given, timezone="Asia/Tokyo"), make_profile(written)
+    assert read_wells([log, other], after).wells == read_wells([log, other], before).wells
+    assert after.for_well("B").sensitivity == "high"
+
+
+@pytest.mark.parametrize("arguments", [["--unit", "bbl"], ["--column", "spp=A", "--column", "spp=B"], ["absent.csv"]])
+def test_bad_arguments_exit_2(run_cli, log, arguments):
+    code, _, error = run_cli("inspect", log, *arguments)
+    assert (code, error.startswith("error: ")) == (2, True)
+
+
+def test_a_file_that_no_option_can_help_exits_2(run_cli, tmp_path):
+    (tmp_path / "w.csv").write_text("time,SPP (psi)\n2024-03-14 10:00:01,5\n")
+    code, out, error = run_cli("inspect", tmp_path / "w.csv")
+    assert (code, "spp" in out, "no pit volume" in error) == (2, True, True)

@@ -1,0 +1,171 @@
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+from lcspark.domain.errors import InputError
+from lcspark.readers import FileRule, Profile, parse_times
+
+
+def log(write, stamps, header="time", name="w.csv"):
+    return write(name, f"{header};TVA (m3)", *(f"{stamp};{row}" for row, stamp in enumerate(stamps)))
+
+
+@pytest.mark.parametrize(
+    ("header", "stamp"),
+    [
+        *(
+            ("time", stamp)
+            for stamp in [
+                "2024-03-14T15:04:05Z",
+                "2024-03-14 17:04:05+02:00",
+                "2024-03-14T10:04:05.0000000-0500",
+                "2024-03-14 15:04:05 UTC",
+                "2024/3/14 15:04:05",
+                "3/14/2024 3:04:05 PM",
+                "03/14/24, 03:04:05 p.m.",
+                "14.03.2024 15:04:05,000",
+                "14.03.2024 15.04.05",
+                "14-Mar-24 15:04:05",
+                "March 14, 2024 3:04:05 PM",
+                "Thu Mar 14 15:04:05 2024",
+                "15:04:05/14-Mar-2024",
+                "15:04:05 14/03/2024",
+                "2024年3月14日 15时04分05秒",
+                "2024/3/14 下午3:04:05",
+                "20240314T150405",
+                "20240314150405",
+                "45365.627835648",
+                "45365,627835648",
+                "1710428645",
+                "1710428645000",
+                "1710428645000000000",
+            ]
+        ),
+        ("Time (UTC+8)", "2024-03-14 23:04:05"),
+        ("date;time", "2024-03-14;15:04:05"),
+        ("time;date", "3:04:05 PM;3/14/2024"),
+        ("YYYY/MM/DD;HH:MM:SS", "2024/03/14;15:04:05"),
+        ("DATE;TIME", "240314;150405"),
+        ("DATE;TIME", "45365;0.627835648"),
+        ("date;time", "2024-03-14 00:00:00;15:04:05"),
+        ("date;time", "2024-03-14;2024-03-14 15:04:05"),
+        ("Date (yy/mm/dd);Time", "24/03/14;15:04:05"),
+        ("Time (s);Timestamp", "0;2024-03-14 15:04:05"),
+        ("index", "2024-03-14 15:04:05"),
+    ],
+)
+def test_one_instant_in_every_form(write, rows, header, stamp):
+    assert rows(log(write, [stamp], header))["time"] == ["2024-03-14 15:04:05"]
+
+
+def test_twelve_oclock_and_a_midnight_written_as_a_date(write, rows):
+    stamps = ["3/14/2024 12:00:05 PM", "3/15/2024", "3/15/2024 12:00:05 AM"]
+    assert rows(log(write, stamps))["time"] == ["2024-03-14 12:00:05", "2024-03-15 00:00:00", "2024-03-15 00:00:05"]
+
+
+def test_an_open_date_order_is_refused_until_given(write, rows):
+    path = log(write, ["03/01/2019 10:00:00"])
+    with pytest.raises(InputError, match="--date-order"):
+        rows(path)
+    assert [rows(path, date_order=order)["time"][0][:10] for order in ("mdy", "dmy")] == ["2019-03-01", "2019-01-03"]
+
+
+@pytest.mark.parametrize("last", ["13/01/2019 10:00:01", "04/01/2019 00:00:01"])
+def test_a_late_row_settles_the_order(write, rows, any_blocks, last):
+    stamps = [f"03/01/2019 23:59:{second:02}" for second in range(30)]
+    assert rows(log(write, [*stamps, last]))["time"][0] == "2019-01-03 23:59:00"
+
+
+def test_a_date_that_reads_alike_both_ways_does_not_end_the_search(write, rows, any_blocks):
+    stamps = [f"07/07/2019 10:59:{second:02}" for second in range(30)]
+    assert rows(log(write, [*stamps, "14/07/2019 10:00:01"]))["time"][-1] == "2019-07-14 10:00:01"
+
+
+def test_a_sibling_settles_the_order_but_another_folder_does_not(write, read):
+    doubtful = log(write, ["03/01/2019 10:00:00"], name="one/a.csv")
+    found = read(doubtful, log(write, ["20/01/2019 10:00:00"], name="one/b.csv"))
+    assert str(found.wells["a"]["time"][0])[:10] == "2019-01-03"
+    with pytest.raises(InputError, match="--date-order"):
+        read(doubtful, log(write, ["20/01/2019 10:00:00"], name="two/b.csv"))
+
+
+def test_one_wells_files_settle_the_order_by_following_on(write, rows):
+    paths = log(write, ["03/01/2019 23:59:55"], name="a.csv"), log(write, ["03/02/2019 00:00:05"], name="b.csv")
+    assert rows(*paths, well="w")["time"] == ["2019-03-01 23:59:55", "2019-03-02 00:00:05"]
+
+
+@pytest.mark.parametrize(
+    ("stamps", "order", "cause"),
+    [
+        (["20/01/2019 10:00:00"], "mdy", "cannot be mdy"),
+        (["20/01/2019 10:00:00", "01/21/2019 10:00:00"], None, "both day-first"),
+        (["10:00:00", "10:00:05"], None, "no date and time of day"),
+        (["2024-03-14", "2024-03-14"], None, "no date and time of day"),
+        ([40000, 40005, 40010], None, "elapsed time"),
+    ],
+)
+def test_times_that_cannot_be_placed_are_refused(write, read, stamps, order, cause):
+    with pytest.raises(InputError, match=cause):
+        read(log(write, stamps), date_order=order)
+
+
+def test_elapsed_time_runs_on_through_a_clock_change(write, rows):
+    profile = Profile(files=(FileRule(start="2024-03-31 01:59:55", timezone="Europe/Oslo"),))
+    assert rows(log(write, [0, 10]), profile=profile)["time"] == ["2024-03-31 00:59:55", "2024-03-31 01:00:05"]
+
+
+@pytest.mark.parametrize("newest_first", [False, True])
+def test_rows_that_share_a_minute_are_spread_through_it(write, rows, any_blocks, newest_first):
+    stamps = [f"2024-03-14 10:{minute:02}" for minute in range(5) for _ in range(6)] + ["2024-03-14 10:05"] * 4
+    lines = [f"{stamp},{row}" for row, stamp in enumerate(stamps)]
+    read = rows(write("w.csv", "time,TVA (m3)", *lines[:: -1 if newest_first else 1]))
+    seconds = (pd.to_datetime(read["time"]) - pd.Timestamp("2024-03-14 10:00")).total_seconds()
+    assert list(seconds) == [*range(0, 300, 10), 300, 315, 330, 345]
+    assert read["pit_volume"] == list(range(34))
+
+
+@pytest.mark.parametrize("newest_first", [False, True])
+@pytest.mark.parametrize("form", ["%Y-%m-%d %H:%M:%S", "%m/%d/%Y %I:%M %p"])
+@pytest.mark.parametrize("start", ["2024-03-10 06:30", "2024-11-03 05:30", "2024-11-03 06:40"])
+def test_both_clock_changes_for_interleaved_wells(write, read, any_blocks, start, form, newest_first):
+    times = pd.date_range(start, periods=40, freq="5min", tz="UTC")
+    local = times.tz_convert("America/Chicago").strftime(form)
+    lines = [f"{stamp},{well},{row}" for row, stamp in enumerate(local) for well in "ab"]
+    path = write("w.csv", "time,well,TVA (m3)", *lines[:: -1 if newest_first else 1])
+    found = read(path, timezone="America/Chicago", date_order="mdy")
+    for well in "ab":
+        assert found.wells[well]["time"].to_pylist() == list(times)
+        assert found.wells[well]["pit_volume"].to_pylist() == list(range(40))
+    assert (found.notes, found.zones["a"]) == ([], "America/Chicago")
+
+
+@pytest.mark.parametrize(
+    ("stamp", "said"),
+    [
+        ("2024-03-31 02:30:01", "1 row stamped in the hour that the clocks skipped"),
+        ("2024-10-27 02:30:01", "which pass"),
+    ],
+)
+def test_a_stamp_that_the_zone_cannot_place_is_reported(write, read, stamp, said):
+    assert said in read(log(write, ["2024-01-01 00:00:01", stamp]), timezone="Europe/Oslo").notes[0]
+
+
+def test_an_offset_in_the_stamp_overrides_the_zone(write, rows):
+    read = rows(log(write, ["2024-01-01 10:00:01Z", "2024-01-01 12:00:01"]), timezone="Europe/Oslo")
+    assert read["time"] == ["2024-01-01 10:00:01", "2024-01-01 11:00:01"]
+
+
+@pytest.mark.parametrize(
+    "stray", ["1970-01-01 00:00:00", "2099-01-01 00:00:00", "2000-01-01 00:00:00", "9999-12-31 0:00", "soon"]
+)
+def test_a_stray_stamp_is_left_out_and_counted(write, read, stray):
+    found = read(
+        log(write, [stray, "2024-03-14 10:00:01", "2024-03-14 10:00:06", "2024-03-14 10:00:11"]), timezone="UTC"
+    )
+    assert found.wells["w"]["pit_volume"].to_pylist() == [1, 2, 3]
+    assert "left out 1 row" in found.notes[0]
+
+
+def test_parse_times_reads_any_column():
+    times = parse_times(pa.array(["14/03/2024 10:00", "", "2024-03-01"]), "Europe/Oslo")
+    assert times.to_pylist() == [pd.Timestamp("2024-03-14 09:00Z"), None, pd.Timestamp("2024-02-29 23:00Z")]

@@ -1,0 +1,103 @@
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from lcspark.domain.errors import InputError
+from lcspark.readers import FileRule, Profile, merge_readings, read_wells
+
+T = [f"2024-03-14 10:00:{second:02}" for second in (1, 6, 11)]
+LOG = ("time,TVA (m3)", f"{T[0]},50")
+
+
+def test_overlapping_files_and_separate_logs_join_into_one_well(write, rows, read):
+    paths = [
+        write("1.csv", "time,TVA (m3)", f"{T[0]},50", f"{T[1]},51"),
+        write("2.csv", "time,TVA (m3),MFOP (%)", f"{T[0]},,30", f"{T[1]},60,31", f"{T[2]},52,"),
+        write("hydraulics.csv", "time,SPP (kPa)", f"{T[2]},9000"),
+    ]
+    assert rows(*paths, well="A") == {
+        "well": ["A"] * 3,
+        "time": T,
+        "pit_volume": [50, 60, 52],
+        "flow_out_pct": [30, 31, None],
+        "spp": [None, None, 9000],
+    }
+    assert "is this one well?" in read(*paths, well="A").notes[0]
+
+
+def test_one_wells_files_agree_on_a_column(write, rows):
+    header = "time,MFOP (%),Return Flow (%)"
+    paths = write("1.csv", header, f"{T[0]},0,5"), write("2.csv", header, f"{T[1]},0,30", f"{T[2]},0,31")
+    assert rows(*paths, well="A")["flow_out_pct"] == [5, 30, 31]
+
+
+def test_many_wells_in_one_file(write, read, any_blocks):
+    lines = [f"{time},{well},{row}" for row, time in enumerate(T) for well in ("007", "7", "NA", " NA ", "")]
+    found = read(write("w.csv", "time,well,TVA (m3)", *lines))
+    assert list(found.wells) == ["007", "7", "NA"]
+    assert [table["pit_volume"].to_pylist() for table in found.wells.values()] == [[0, 1, 2]] * 3
+    assert "3 rows with no well name" in found.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("rule", "well"),
+    [
+        (FileRule(), "Well-15_day2"),
+        (FileRule(well="{folder}"), "North"),
+        (FileRule(well_pattern=r"(Well-\d+)_"), "Well-15"),
+        (FileRule(pattern="north/*.CSV.GZ", well="X"), "X"),
+        (FileRule(pattern="south/*", well="X"), "Well-15_day2"),
+        (FileRule(rename={"Well-15_day2": "Y"}), "Y"),
+    ],
+)
+def test_naming_by_path(write, read, rule, well):
+    assert list(read(write("North/Well-15_day2.csv.gz", *LOG), profile=Profile(files=(rule,))).wells) == [well]
+
+
+def test_a_title_can_name_the_well(write, read):
+    assert list(read(write("w.csv", "Well name:,B-2", *LOG)).wells) == ["B-2"]
+
+
+def test_like_named_files_of_two_folders_are_two_wells(write, read, tmp_path):
+    write("A/log.csv", *LOG), write("B/log.csv", *LOG)
+    assert list(read(tmp_path).wells) == ["A/log", "B/log"]
+
+
+def test_one_name_for_two_wells_is_refused(write, read, any_blocks):
+    path = write("w.csv", "time,well,TVA (m3)", *[f"{T[0]},A,1"] * 20, f"{T[1]},A1,2")
+    with pytest.raises(InputError, match="would merge"):
+        read(path, well="C")
+    assert list(read(path, well="C", profile=Profile(files=(FileRule(rename={"A1": "A"}),))).wells) == ["C"]
+
+
+def test_a_folder_walk_skips_what_is_no_rig_log_and_sets_aside_what_is_bad(write, tmp_path):
+    write("wells/a.csv", *LOG)
+    write("labels.csv", "well,start_time,end_time,label", f"a,{T[0]},{T[1]},loss")
+    write("out/events.csv", "event_id,well,hole_depth_m")
+    write("out/report.html", "<html>"), write("notes.txt", "The pit volume fell."), write(".hidden.csv", "x")
+    (
+        write("lake/readings/_delta_log/0.json", "{}"),
+        write("wells/empty.csv"),
+        write("wells/odd.csv", "when,level", "1,2"),
+    )
+    (tmp_path / "wells/loop").symlink_to(tmp_path)
+    found = read_wells([tmp_path, tmp_path / "wells/a.csv"])
+    names = [[name.rsplit("/")[-1] for name in fate] for fate in (found.skipped, found.refused)]
+    assert names == [["labels.csv", "readings", "notes.txt", "events.csv", "report.html"], ["empty.csv", "odd.csv"]]
+    assert (list(found.wells), found.files_read) == (["a"], 1)
+    with pytest.raises(InputError, match="holds labels"):
+        read_wells([tmp_path / "labels.csv"])
+
+
+@given(st.lists(st.tuples(st.sampled_from("ab"), st.integers(0, 4), *[st.none() | st.floats(0, 9)] * 2), min_size=1))
+def test_merge_matches_a_naive_twin(rows):
+    names = ["well", "time", "pit_volume", "spp"]
+    naive = {}
+    for row in rows:
+        kept = naive.get(row[:2], row)
+        naive[row[:2]] = tuple(old if new is None else new for old, new in zip(kept, row, strict=True))
+    types = [pa.string(), pa.int64(), pa.float64(), pa.float64()]
+    table = pa.table(list(map(list, zip(*rows, strict=True))), pa.schema(zip(names, types, strict=True)))
+    merged = merge_readings([table[:2], table[2:]])
+    assert [tuple(row.values()) for row in merged.to_pylist()] == [naive[key] for key in sorted(naive)]
