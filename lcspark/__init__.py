@@ -1,1 +1,18 @@
-"""Finds lost circulation in rig sensor logs."""
+"""Finds lost circulation in rig sensor logs: `lcspark.scan(lcspark.read("well.csv")).events`."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from lcspark.domain.errors import InputError
+
+if TYPE_CHECKING:
+    from lcspark.api import ScanResult, read, scan
+
+__all__ = ["InputError", "ScanResult", "read", "scan"]
+
+
+def __getattr__(name: str) -> Any:
+    """Imported on first use, so that the command line starts without pandas."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module("lcspark.api"), name)

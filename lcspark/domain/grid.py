@@ -5,3 +5,9 @@ BIN_US = BIN_S * 1_000_000
 HOLD_BINS = 60 // BIN_S  # a reading stands for at most a minute
 BINS_PER_MINUTE = 60 // BIN_S
 BINS_PER_HOUR = 3600 // BIN_S
+
+# The mass balance and the model run once a tick, on the mean of its bins. Ticks are aligned to UTC too.
+TICK_BINS = 4
+TICK_S = TICK_BINS * BIN_S
+TICKS_PER_MINUTE = 60 // TICK_S
+TICKS_PER_HOUR = 3600 // TICK_S

@@ -1,0 +1,44 @@
+"""`lcspark scan`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from lcspark.cli import reading_options as reading
+from lcspark.cli.console import progress_bar, say, warn
+
+
+def scan(
+    paths: reading.Paths,
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", help="Gets events.csv, daily.csv, scores.parquet and report.html.")
+    ],
+    report: Annotated[bool, typer.Option("--report/--no-report", help="Write report.html.")] = True,
+    model: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="A model folder. Default: the bundled one.")
+    ] = None,
+    well: reading.Well = None,
+    timezone: reading.Timezone = None,
+    date_order: reading.DateOrder = None,
+    column: reading.Columns = None,
+    unit: reading.Units = None,
+    profile: reading.ProfileFile = None,
+) -> None:
+    """Find losses in rig files. Needs no Java and no lake."""
+    from lcspark.detector import load_model
+    from lcspark.readers import read_wells
+    from lcspark.workflows.scan import scan_wells, write_scan
+    from lcspark.workflows.summary import summarise
+
+    field, chosen = reading.profile_from_options(well, timezone, date_order, column, unit, profile), load_model(model)
+    with progress_bar("Reading") as progress:
+        found = read_wells(paths, field, progress)
+    for note in [*found.notes, *(f"{file}: skipped: {reason}" for file, reason in found.skipped.items())]:
+        warn(note)
+    settings = {name: field.for_well(name, found.zones.get(name)) for name in found.wells}
+    with progress_bar("Scoring") as progress:
+        result = scan_wells(found.wells, settings, chosen, progress)
+    write_scan(result, out)
+    say(f"{summarise(result.daily)}. Written to {out}")
+    found.check()

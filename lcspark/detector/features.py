@@ -1,0 +1,105 @@
+"""The features of the mass balance, at each new tick. Training and scoring both call these.
+
+Each is made by arithmetic on its own tick, so it cannot depend on where a chunk was cut.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from lcspark.detector.tracing import PAST_TICKS, PIT_SPANS, Traces
+from lcspark.domain.grid import TICK_BINS, TICKS_PER_HOUR
+from lcspark.signals import shapelet_distances, wavelet_bands
+from lcspark.signals.balance.baselines import M3_H_PER_L_MIN
+
+RISES, FALLS, EITHER = 1, -1, 0  # how the odds of a loss may move as a feature grows
+Feature = tuple[str, int, np.ndarray]
+
+SHAPED = ("pit_unexplained_m3", "shortfall")  # the residuals that wavelets and shapelets look at
+SHAPELET_WINDOW_TICKS = 120 // TICK_BINS
+_WAVELET_LEVELS = (2, 3, 4, 5)
+# The ticks between the middles of a span's two means, which turn its fall into a rate.
+_PIT_TICKS = (PIT_SPANS[:, 1] + (PIT_SPANS[:, 2] - PIT_SPANS[:, 0]) / 2).astype(np.float32)
+
+
+def balance_features(traces: Traces) -> Iterator[Feature]:
+    ticks = traces.ticks
+    pit, returns = _mask(ticks["pit_known"]), _mask(ticks["returns_known"] & ~ticks["on_trip_tank"])
+    flow = np.maximum(ticks["flow"], 300)
+    rates = traces.pit_fall.size * pit * (TICKS_PER_HOUR / _PIT_TICKS[:, None])
+    pit_scores = traces.pit_fall.size * pit / traces.pit_fall.noise
+    drops = traces.returns_fall.size * returns
+    returns_scores = drops / traces.returns_fall.noise
+    slowing = traces.flow_fall.size / flow
+    for span in range(len(rates)):
+        yield f"pit_fall_m3_h_{span}", RISES, rates[span]
+        yield f"pit_fall_score_{span}", RISES, pit_scores[span]
+        yield f"returns_drop_{span}", RISES, drops[span]
+        yield f"returns_drop_score_{span}", RISES, returns_scores[span]
+    for span in (1, 3, 5):
+        yield f"pumps_slowing_{span}", EITHER, slowing[span]
+
+    # A loss moves both, in proportion. A transfer moves only the pits, and a fouled paddle only returns.
+    for span, returns_span in ((1, 2), (2, 3), (3, 4), (4, 5)):
+        share = rates[span] / (M3_H_PER_L_MIN * flow)
+        seen = np.maximum(drops[returns_span], ticks["slow_shortfall"])
+        yield f"both_fall_{span}", RISES, pit_scores[span] + returns_scores[returns_span]
+        yield f"returns_deny_{span}", FALLS, (0.6 * share - seen) / traces.returns_fall.noise[returns_span]
+    yield "pit_fall_sustained", RISES, np.minimum(np.minimum(rates[1], rates[2]), rates[3])
+    yield "pit_fall_share", EITHER, ticks["pit_fall_m3_h"] * pit / (M3_H_PER_L_MIN * flow)
+    yield "pit_slow_fall", EITHER, ticks["pit_slow_fall_m3_h"] * pit
+    yield "pit_noise_short", EITHER, traces.pit_fall.noise[1] * pit
+    yield "pit_noise_long", FALLS, traces.pit_fall.noise[3] * pit
+    yield "returns_noise_short", EITHER, traces.returns_fall.noise[1] * returns
+    yield "returns_noise_long", EITHER, traces.returns_fall.noise[3] * returns
+    for name in ("recent_shortfall", "slow_shortfall"):
+        yield name, RISES, ticks[name] * returns
+        yield f"{name}_score", RISES, ticks[name] * returns / (ticks["returns_noise"] + 0.002)
+    # What no fall of the pumps, on any paddle's curve, could explain.
+    yield "sure_drop", RISES, drops[1] - 0.6 * np.abs(slowing[1])
+    yield "shortfall", RISES, ticks["shortfall"] * returns
+    yield "returns_low_minutes", EITHER, ticks["returns_low_minutes"] * returns
+    yield "returns_doubt", FALLS, ticks["returns_doubt"] * returns
+    for name, direction in (
+        ("pit_falling_minutes", EITHER),
+        ("loss_m3_h", RISES),
+        ("agreed_minutes", RISES),
+        ("pit_trend_m3_h", EITHER),
+        ("recent_gain_m3_h", EITHER),
+        ("pit_unrest_m3_h", FALLS),
+        ("recent_step_m3", FALLS),
+        ("refill_m3_h", EITHER),
+        ("flowback_m3", EITHER),
+        ("flow_from_baseline", EITHER),
+        ("pit_settled", EITHER),
+        ("returns_settled", EITHER),
+        ("on_trip_tank", EITHER),
+        ("pump_source", EITHER),
+    ):
+        yield name, direction, ticks[name]
+    yield "pumping_minutes", EITHER, np.clip(ticks["pumping_minutes"], -10, 40)
+    yield "pit_minutes", EITHER, np.minimum(ticks["pit_minutes"], 60)
+
+
+def wavelet_features(traces: Traces) -> Iterator[Feature]:
+    """Haar details of the residuals. Unlike the trends they keep running while the pumps change."""
+    at = PAST_TICKS + np.arange(len(traces.ticks))
+    bands = [f"d{level}" for level in _WAVELET_LEVELS]
+    for residual, direction in zip(SHAPED, (RISES, EITHER), strict=True):
+        details = wavelet_bands(traces.sheet[residual], "haar", max(_WAVELET_LEVELS), bands, at=at)
+        for band, detail in zip(bands, details.T, strict=True):
+            yield f"{residual}_{band}", direction, detail
+
+
+def shapelet_features(traces: Traces, shapelets: Sequence[tuple[str, np.ndarray]]) -> Iterator[Feature]:
+    """Distances to (residual, values) shapelets, cut at one value a tick."""
+    at = PAST_TICKS + np.arange(len(traces.ticks))
+    for residual in SHAPED:
+        own = [values for name, values in shapelets if name == residual]
+        distances = shapelet_distances(traces.sheet[residual], own, SHAPELET_WINDOW_TICKS, "centre", at=at)
+        for number, distance in enumerate(distances.T):
+            yield f"{residual}_shapelet_{number}", EITHER, distance
+
+
+def _mask(known: np.ndarray) -> np.ndarray:
+    return np.where(known, np.float32(1), np.float32(np.nan))

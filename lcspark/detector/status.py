@@ -1,0 +1,77 @@
+"""Whether a tick could be scored, and which sensors were at fault. "Could not score" is never "no loss"."""
+
+from enum import IntEnum
+from functools import cache
+
+import numpy as np
+
+from lcspark.detector.tracing import Traces
+from lcspark.domain.channels import CHANNELS
+from lcspark.domain.rig_states import Fault, RigState
+from lcspark.signals.balance import JUDGED
+from lcspark.signals.balance.sheet import NO_PUMP_CHANNEL
+
+
+class Reason(IntEnum):
+    WARMING_UP = 0  # no baseline yet
+    OK = 1
+    NO_DATA = 2
+    MISSING_CHANNELS = 3  # that the model needs
+    NO_RETURNS_EXPECTED = 4  # as the profile declares
+    NO_RETURNS_YET = 5  # the paddle has never moved and the pits have never held: riserless, or a total loss
+    TRIPPING = 6  # with no trip tank to watch
+    NOT_CIRCULATING = 7
+    NO_SOUND_SENSOR = 8
+    PUMPS_UNKNOWN = 9  # returns have stopped, and nothing says whether the pumps have too
+
+
+# A status is one integer: the reason, then each judged sensor's fault, then a bit for each missing channel.
+_REASON_BITS, _FAULT_BITS = 4, 3
+_FIRST_CHANNEL_BIT = _REASON_BITS + _FAULT_BITS * len(JUDGED)
+
+
+def judge(traces: Traces) -> np.ndarray:
+    """The status of each new tick."""
+    ticks = traces.ticks
+    missing = np.zeros(len(ticks), np.int64)
+    for channel, series in traces.channels.items():
+        missing |= np.isnan(series[traces.at]).astype(np.int64) << (_FIRST_CHANNEL_BIT + CHANNELS.index(channel))
+    pit_known, unwatched = ticks["pit_known"], ~ticks["on_trip_tank"]
+    blind = ticks["pump_source"] == NO_PUMP_CHANNEL
+    pit_ready = pit_known & np.isfinite(traces.pit_fall.size[1])
+    returns_ready = ticks["returns_known"] & np.isfinite(traces.returns_fall.size[1])
+    reasons = {
+        Reason.NO_RETURNS_EXPECTED: ticks["no_returns_expected"],
+        Reason.MISSING_CHANNELS: missing > 0,
+        Reason.TRIPPING: (ticks["rig_state"] == RigState.TRIPPING) & unwatched,
+        Reason.NOT_CIRCULATING: (ticks["rig_state"] == RigState.IDLE) & unwatched,
+        Reason.NO_SOUND_SENSOR: ~pit_known & ~ticks["returns_known"],
+        Reason.PUMPS_UNKNOWN: blind & (ticks["flow"] == 0) & ~pit_known,
+        Reason.WARMING_UP: ~pit_ready & ~returns_ready,
+        Reason.NO_RETURNS_YET: ticks["never_returned"] & unwatched,
+    }
+    status = np.select(list(reasons.values()), list(reasons), Reason.OK) | missing
+    for place, sensor in enumerate(JUDGED):
+        status |= ticks[f"{sensor}_fault"].astype(np.int64) << (_REASON_BITS + _FAULT_BITS * place)
+    return status
+
+
+def is_scored(status: np.ndarray) -> np.ndarray:
+    return status % 2**_REASON_BITS == Reason.OK
+
+
+def unready(status: np.ndarray, where: np.ndarray) -> np.ndarray:
+    """The same faults, but warming up where the model has no answer yet."""
+    return np.where(where & is_scored(status), status - Reason.OK + Reason.WARMING_UP, status)
+
+
+@cache
+def describe(status: int) -> str:
+    """Such as "ok", "ok: flow_out_pct frozen" or "missing_channels: wob, torque"."""
+    reason = Reason(status % 2**_REASON_BITS)
+    if reason == Reason.MISSING_CHANNELS:
+        details = [channel for place, channel in enumerate(CHANNELS) if status >> (_FIRST_CHANNEL_BIT + place) & 1]
+    else:
+        faults = (Fault(status >> (_REASON_BITS + _FAULT_BITS * place) & 7) for place in range(len(JUDGED)))
+        details = [f"{sensor} {fault.name.lower()}" for sensor, fault in zip(JUDGED, faults, strict=True) if fault]
+    return reason.name.lower() + (f": {', '.join(details)}" if details else "")

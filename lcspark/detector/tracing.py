@@ -1,0 +1,169 @@
+"""From bins to everything that a model may look at: cleaned channels, the balance sheet and its trends."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+import numba
+import numpy as np
+import pyarrow as pa
+
+from lcspark.detector.binning import BIN_MEMORY, Bins, close_bins
+from lcspark.domain.channels import CHANNELS
+from lcspark.domain.grid import BIN_S, TICK_BINS, TICKS_PER_MINUTE
+from lcspark.domain.settings import WellSettings
+from lcspark.signals.balance import BALANCE_MEMORY, GAUGES, TICK, fill_balance
+from lcspark.signals.cleaning import SPIKE_MEMORY, STEP_MEMORY, remove_spikes, remove_steps
+from lcspark.signals.trends import TREND_MEMORY, falls
+
+PAST_TICKS = 32 * TICKS_PER_MINUTE  # how far back the sheet is kept, for shapes and for finding an onset
+
+# In ticks: recent, lag, reference; then a first guess at the noise. Spans run from 1 to 28 minutes.
+PIT_SPANS = np.array(
+    [(1, 3, 3, 0.05), (2, 6, 6, 0.055), (3, 12, 9, 0.06), (5, 24, 12, 0.08), (9, 48, 18, 0.12), (14, 84, 24, 0.17)]
+)
+RETURNS_SPANS = np.array(
+    [
+        (2, 4, 15, 0.03),
+        (4, 7, 24, 0.025),
+        (8, 12, 36, 0.02),
+        (16, 21, 48, 0.018),
+        (32, 38, 60, 0.018),
+        (60, 68, 72, 0.02),
+    ]
+)
+
+_TICK_MEMORY = np.dtype([("sum", "f8"), ("bins", "i8")])
+TRACE_MEMORY = np.dtype(
+    [
+        ("bins", BIN_MEMORY),
+        ("spikes", [(channel, SPIKE_MEMORY) for channel in CHANNELS]),
+        ("steps", STEP_MEMORY),
+        ("open_tick", [(gauge, _TICK_MEMORY) for gauge in (*GAUGES, "pit_step_m3")]),
+        ("balance", BALANCE_MEMORY),
+        ("pit_trend", TREND_MEMORY),
+        ("returns_trend", TREND_MEMORY),
+        ("flow_trend", TREND_MEMORY),
+    ]
+)
+
+
+@dataclass(frozen=True)
+class Fall:
+    size: np.ndarray  # (span, tick)
+    noise: np.ndarray
+
+
+@dataclass(frozen=True)
+class Traces:
+    """A stretch of one well. A model gives one probability for each of its new ticks."""
+
+    channels: dict[str, np.ndarray]  # the model's channels, cleaned, a float32 a bin; its history first, NaN if unknown
+    at: np.ndarray  # for each new tick, the place in `channels` of its last bin
+    sheet: np.ndarray  # `TICK` records: `PAST_TICKS` earlier ones, then the new ones
+    pit_fall: Fall  # m3
+    returns_fall: Fall  # a share of the expected reading
+    flow_fall: Fall  # L/min
+
+    @property
+    def ticks(self) -> np.ndarray:
+        return self.sheet[PAST_TICKS:]
+
+
+class Tracer:
+    """What tracing remembers of a well. `trace` moves it on."""
+
+    def __init__(self, channels: Sequence[str], history: int) -> None:
+        self.channels = tuple(channels)
+        self.memory = np.zeros(1, TRACE_MEMORY)
+        self.past_ticks = np.zeros(PAST_TICKS, TICK)
+        self.past_bins = np.full((len(channels), history), np.nan, np.float32)
+
+    def trace(self, chunk: pa.Table | pa.RecordBatch, settings: WellSettings) -> tuple[Bins, Traces]:
+        memory = self.memory[0]
+        bins = close_bins(chunk, memory["bins"])
+        ends = np.flatnonzero((bins.numbers % TICK_BINS == 0) | bins.is_gap)
+        cleaned = self._clean(bins)
+
+        sheet = np.zeros(PAST_TICKS + len(ends), TICK)
+        _bytes(sheet[:PAST_TICKS])[:] = _bytes(self.past_ticks)
+        ticks = sheet[PAST_TICKS:]
+        ticks["bin"] = bins.numbers[ends]
+        for gauge in memory["open_tick"].dtype.names:
+            ticks[gauge] = _tick_means(cleaned[gauge], ends, memory["open_tick"][gauge])
+        ticks["pit_step_m3"] *= TICK_BINS
+        ticks["no_returns_expected"] = _declared(ticks, settings)
+        fill_balance(ticks, memory["balance"])
+        self.past_ticks = _bytes(sheet[-PAST_TICKS:]).copy().view(TICK)
+
+        history = self.past_bins.shape[1]
+        channels = np.empty((len(self.channels), history + len(bins.numbers)), np.float32)
+        channels[:, :history] = self.past_bins
+        for row, channel in enumerate(self.channels):
+            channels[row, history:] = cleaned[channel]
+        self.past_bins = channels[:, channels.shape[1] - history :].copy()
+        return bins, Traces(
+            dict(zip(self.channels, channels, strict=True)), history + ends, sheet, *_falls(ticks, memory)
+        )
+
+    def _clean(self, bins: Bins) -> dict[str, np.ndarray]:
+        memory, unknown = self.memory[0], np.full(len(bins.numbers), np.nan)
+        cleaned = {
+            channel: remove_spikes(bins.channels.get(channel, unknown), memory["spikes"][channel])
+            for channel in {*GAUGES, *self.channels}
+        }
+        cleaned["pit_volume"], cleaned["pit_step_m3"] = remove_steps(cleaned["pit_volume"], memory["steps"])
+        return cleaned
+
+
+def trace_well(
+    readings: pa.Table, channels: Sequence[str] = (), history: int = 0, settings: WellSettings | None = None
+) -> Traces:
+    """A whole well at once, for training. A long one can go through a `Tracer` in chunks, to the same result."""
+    return Tracer(channels, history).trace(readings, settings or WellSettings())[1]
+
+
+def _bytes(records: np.ndarray) -> np.ndarray:
+    """NumPy copies records field by field, which is many times slower."""
+    return records.view(np.uint8)
+
+
+@numba.njit(cache=True, nogil=True)
+def _tick_means(series: np.ndarray, ends: np.ndarray, memory: np.void) -> np.ndarray:
+    """The mean of each tick's bins, which is unknown if any of them is."""
+    means, total, count, tick = np.empty(len(ends), np.float32), memory["sum"], memory["bins"], 0
+    for row in range(len(series)):
+        total, count = total + series[row], count + 1
+        if tick < len(ends) and row == ends[tick]:
+            means[tick], total, count, tick = total / count, 0.0, 0, tick + 1
+    memory["sum"], memory["bins"] = total, count
+    return means
+
+
+def _declared(ticks: np.ndarray, settings: WellSettings) -> np.ndarray:
+    """The ticks at which the profile says that no returns are expected."""
+
+    def bin_at(moment: datetime) -> float:
+        return moment.replace(tzinfo=moment.tzinfo or ZoneInfo(settings.timezone)).timestamp() / BIN_S
+
+    declared = np.zeros(len(ticks), dtype=bool)
+    for first, last in settings.no_returns_times:
+        declared |= (bin_at(first) <= ticks["bin"]) & (ticks["bin"] <= bin_at(last))
+    for top, bottom in settings.no_returns_depths_m:
+        depth = np.where(np.isnan(ticks["hole_depth"]), ticks["bit_depth"], ticks["hole_depth"])
+        declared |= (top <= depth) & (depth <= bottom)
+    return declared
+
+
+def _falls(ticks: np.ndarray, memory: np.void) -> tuple[Fall, Fall, Fall]:
+    usual = ~ticks["suspect"]
+
+    def fall(series: np.ndarray, settled: str, spans: np.ndarray, name: str) -> Fall:
+        return Fall(*falls(series.astype(np.float64), ticks[settled].copy(), usual, spans, memory[name]))
+
+    return (
+        fall(ticks["pit_steady_m3"], "pit_settled", PIT_SPANS, "pit_trend"),
+        fall(-ticks["shortfall"], "returns_settled", RETURNS_SPANS, "returns_trend"),
+        fall(ticks["flow"], "returns_settled", RETURNS_SPANS, "flow_trend"),
+    )

@@ -1,0 +1,95 @@
+"""The rig state, and how far the string and the hole have moved, from whichever channels there are."""
+
+import math
+
+import numba
+import numpy as np
+
+from lcspark.domain.grid import TICKS_PER_HOUR, TICKS_PER_MINUTE
+from lcspark.domain.rig_states import RigState
+from lcspark.signals.balance.sheet import NO_PUMP_CHANNEL, memory_of
+
+MEMORY = memory_of(
+    "started",
+    "bit_depth",
+    "hole_depth",
+    "block_height",
+    "hook_load",
+    "bit_moves",
+    "hole_deepens",
+    "lagged_flow",
+    "has_pumped",
+    "drilling_ticks",
+    "bit_travel_m",
+    "block_travel_m",
+    "slips_changes",
+    "still_ticks",
+)
+LONGEST_CONNECTION_MINUTES = 20
+_FASTEST_STRING_M_TICK = 25.0  # beyond these a depth has been reset
+_FASTEST_HOLE_M_TICK = 1.5
+_STAND_M = 30.0
+
+
+@numba.njit(cache=True, nogil=True)
+def follow_activity(ticks: np.ndarray, memory: np.void) -> None:
+    if not memory["started"]:
+        memory["started"] = 1
+        memory["bit_depth"] = memory["hole_depth"] = memory["block_height"] = memory["hook_load"] = np.nan
+    for tick in ticks:
+        bit_m = _moved(tick["bit_depth"] - memory["bit_depth"], _FASTEST_STRING_M_TICK)
+        block_m = _moved(tick["block_height"] - memory["block_height"], _FASTEST_STRING_M_TICK)
+        hole_m = max(_moved(tick["hole_depth"] - memory["hole_depth"], _FASTEST_HOLE_M_TICK), 0.0)
+        memory["bit_depth"], memory["block_height"] = tick["bit_depth"], tick["block_height"]
+        memory["hole_depth"] = tick["hole_depth"]
+        memory["bit_moves"] = max(memory["bit_moves"], bit_m != 0)
+        pumping = tick["flow"] > 0
+        # Loggers hold the last rate of penetration off bottom, so it stands in only where no depth is given.
+        if math.isnan(tick["hole_depth"]) and 0 < tick["rop"] < _FASTEST_HOLE_M_TICK * TICKS_PER_HOUR:
+            hole_m = tick["rop"] / TICKS_PER_HOUR
+        tick["new_hole_m"] = hole_m if pumping else 0.0
+        # With the pumps on the string hangs from the block. With them off the block also travels empty.
+        tick["string_in_m"] = bit_m if memory["bit_moves"] else -block_m if pumping else 0.0
+        tick["rig_state"] = _pumping_state(tick, memory) if pumping else _stopped_state(tick, bit_m, block_m, memory)
+
+
+@numba.njit(cache=True, nogil=True)
+def _moved(metres: float, fastest: float) -> float:
+    return metres if abs(metres) < fastest else 0.0
+
+
+@numba.njit(cache=True, nogil=True)
+def _pumping_state(tick: np.void, memory: np.void) -> int:
+    memory["bit_travel_m"] = memory["block_travel_m"] = memory["slips_changes"] = 0
+    memory["lagged_flow"] += (0.5 if memory["has_pumped"] else 1.0) * (tick["flow"] - memory["lagged_flow"])
+    memory["has_pumped"] = 1
+    memory["drilling_ticks"] = 2 * TICKS_PER_MINUTE if tick["new_hole_m"] > 0 else max(memory["drilling_ticks"] - 1, 0)
+    if tick["pump_source"] == NO_PUMP_CHANNEL:
+        return RigState.DRILLING.value if memory["drilling_ticks"] else RigState.UNKNOWN.value
+    if abs(tick["flow"] - memory["lagged_flow"]) > 0.06 * tick["flow"]:
+        return RigState.PUMP_RAMP.value
+    return RigState.DRILLING.value if memory["drilling_ticks"] else RigState.CIRCULATING.value
+
+
+@numba.njit(cache=True, nogil=True)
+def _stopped_state(tick: np.void, bit_m: float, block_m: float, memory: np.void) -> int:
+    memory["lagged_flow"] = memory["drilling_ticks"] = 0
+    slips_changed = abs(tick["hook_load"] - memory["hook_load"]) > max(
+        0.5 * min(tick["hook_load"], memory["hook_load"]), 50
+    )
+    if slips_changed or math.isnan(memory["hook_load"]):
+        memory["hook_load"] = tick["hook_load"]
+    memory["slips_changes"] += slips_changed
+    memory["bit_travel_m"] += bit_m
+    memory["block_travel_m"] += abs(block_m)
+    memory["still_ticks"] = 0 if slips_changed or abs(bit_m) + abs(block_m) > 0.5 else memory["still_ticks"] + 1
+    if memory["still_ticks"] > LONGEST_CONNECTION_MINUTES * TICKS_PER_MINUTE:
+        memory["bit_travel_m"] = memory["block_travel_m"] = memory["slips_changes"] = 0
+    if abs(memory["bit_travel_m"]) > 1.3 * _STAND_M or memory["block_travel_m"] > 3.5 * _STAND_M:
+        return RigState.TRIPPING.value
+    if memory["slips_changes"] > 8:
+        return RigState.TRIPPING.value
+    if tick["pump_source"] == NO_PUMP_CHANNEL:
+        return RigState.UNKNOWN.value
+    connecting = memory["has_pumped"] and -tick["pumping_minutes"] <= LONGEST_CONNECTION_MINUTES
+    return RigState.CONNECTION.value if connecting else RigState.IDLE.value

@@ -1,0 +1,161 @@
+"""The flow into the well, from flow-in, strokes or pressure: whichever is there and can be believed."""
+
+import math
+
+import numba
+import numpy as np
+
+from lcspark.domain.grid import TICKS_PER_HOUR, TICKS_PER_MINUTE
+from lcspark.domain.rig_states import Fault
+from lcspark.signals.balance.sheet import FROM_PRESSURE, METERED, NO_PUMP_CHANNEL, memory_of
+
+MEMORY = memory_of(
+    "litres_per_stroke",
+    "flow_per_pressure",
+    "meter_seen",
+    "last_meter",
+    "meter_still",
+    "meter_frozen",
+    "meter_silent",
+    "last_pressure",
+    "pressure_still",
+    "pressure_silent",
+    "top_pressure",
+    "returns",
+    "top_returns",
+    "flow",
+    "usual_flow",
+    "minutes",
+    "last_stop_minutes",
+)
+NOMINAL_L_MIN = 1500.0
+_PRESSURE_EXPONENT = 1 / 1.8
+_NOMINAL_FLOW_PER_PRESSURE = NOMINAL_L_MIN / 11_000**_PRESSURE_EXPONENT
+_NOMINAL_LITRES_PER_STROKE = 17.0
+_RUNNING_L_MIN = 100.0
+_CIRCULATING_L_MIN = 500.0  # less than this with no pressure is a hole being kept full
+_PRESSURE_UP_KPA = 1000.0  # above a gauge's offset and the pressure trapped at a connection
+_LONGEST_PIPE_FILL = 8 * TICKS_PER_MINUTE
+_FROZEN_TICKS = 15 * TICKS_PER_MINUTE
+
+
+@numba.njit(cache=True, nogil=True)
+def follow_pumps(ticks: np.ndarray, memory: np.void) -> None:
+    if memory["usual_flow"] == 0:
+        memory["usual_flow"] = NOMINAL_L_MIN
+        memory["flow_per_pressure"] = _NOMINAL_FLOW_PER_PRESSURE
+        memory["litres_per_stroke"] = _NOMINAL_LITRES_PER_STROKE
+    for tick in ticks:
+        returns = tick["flow_out_pct"] if tick["flow_out_pct"] > 0 or math.isnan(tick["flow_out"]) else tick["flow_out"]
+        returning = _returning(returns, memory)
+        pressure = _pressure(tick, returning, memory)
+        pressure_up = pressure > max(_PRESSURE_UP_KPA, 0.06 * memory["top_pressure"])
+        meter = _meter(tick, pressure, pressure_up, returning, memory)
+        if not math.isnan(meter):
+            source, flow = METERED, _metered_flow(tick, meter, pressure, returning, memory)
+            if flow > _CIRCULATING_L_MIN and pressure_up:
+                memory["flow_per_pressure"] += 0.1 * (flow / pressure**_PRESSURE_EXPONENT - memory["flow_per_pressure"])
+        elif not math.isnan(pressure):
+            source = FROM_PRESSURE
+            flow = memory["flow_per_pressure"] * pressure**_PRESSURE_EXPONENT if pressure_up else 0.0
+        else:
+            source = NO_PUMP_CHANNEL
+            flow = memory["usual_flow"] if returning or not memory["top_returns"] > 0.5 else 0.0
+            if math.isnan(returns) and memory["minutes"]:
+                flow = memory["flow"]
+        _time_pumps(flow, memory)
+        tick["flow"], tick["pump_source"] = flow, source
+        tick["pumping_minutes"], tick["last_stop_minutes"] = memory["minutes"], memory["last_stop_minutes"]
+
+
+@numba.njit(cache=True, nogil=True)
+def _returning(returns: float, memory: np.void) -> bool:
+    """Whether the flow line carries about as much as it lately has."""
+    if math.isnan(returns):
+        return False
+    memory["returns"] += (0.4 if memory["top_returns"] else 1.0) * (returns - memory["returns"])
+    memory["top_returns"] *= 1 - 1 / (6 * TICKS_PER_HOUR)
+    memory["top_returns"] += (0.05 if memory["top_returns"] else 1.0) * max(
+        memory["returns"] - memory["top_returns"], 0
+    )
+    return memory["returns"] > max(0.68 * memory["top_returns"], 0.5)
+
+
+@numba.njit(cache=True, nogil=True)
+def _pressure(tick: np.void, returning: bool, memory: np.void) -> float:
+    """Standpipe pressure, or NaN if it cannot be believed."""
+    pressure = tick["spp"]
+    if math.isnan(pressure):
+        tick["spp_fault"] = Fault.DROPOUT if memory["top_pressure"] else Fault.NONE
+        return np.nan
+    memory["pressure_still"] = memory["pressure_still"] + 1 if pressure == memory["last_pressure"] else 0
+    memory["last_pressure"] = pressure
+    memory["top_pressure"] = max(memory["top_pressure"] * (1 - 1 / (12 * TICKS_PER_HOUR)), pressure)
+    if memory["pressure_still"] > _FROZEN_TICKS:
+        if pressure > _PRESSURE_UP_KPA:
+            tick["spp_fault"] = Fault.FROZEN
+            return np.nan
+        if memory["top_pressure"] < _PRESSURE_UP_KPA and (returning or not memory["top_returns"]):
+            tick["spp_fault"] = Fault.DEAD
+            return np.nan
+    return pressure
+
+
+@numba.njit(cache=True, nogil=True)
+def _meter(tick: np.void, pressure: float, pressure_up: bool, returning: bool, memory: np.void) -> float:
+    """The rate by flow-in or else by strokes, or NaN if neither can be believed."""
+    flow_in, by_strokes = tick["flow_in"], tick["pump_rate"] * memory["litres_per_stroke"]
+    if flow_in > _CIRCULATING_L_MIN and by_strokes > _RUNNING_L_MIN:
+        memory["litres_per_stroke"] += 0.1 * (flow_in / tick["pump_rate"] - memory["litres_per_stroke"])
+    meter = flow_in
+    if math.isnan(flow_in) or (flow_in <= 0 and by_strokes > _RUNNING_L_MIN):
+        meter = by_strokes
+        tick["flow_in_fault"] = Fault.NONE if math.isnan(flow_in) else Fault.DEAD
+    if math.isnan(meter):
+        tick["flow_in_fault"] = Fault.DROPOUT if memory["meter_seen"] else Fault.NONE
+        return np.nan
+
+    running = meter > _RUNNING_L_MIN
+    memory["meter_seen"] = max(memory["meter_seen"], running)
+    memory["meter_still"] = memory["meter_still"] + 1 if meter == memory["last_meter"] else 0
+    memory["last_meter"] = meter
+    pumps_stopped = pressure < _PRESSURE_UP_KPA < memory["top_pressure"] and not returning
+    stuck = running and memory["meter_still"] > 2 * TICKS_PER_MINUTE
+    memory["meter_frozen"] = stuck and (pumps_stopped or memory["meter_frozen"] > 0)
+    # Pressure with no flow is a shut-in well, unless mud is coming back or the meter has never run.
+    contradicted = (pressure_up and (returning or not memory["meter_seen"])) or (
+        math.isnan(pressure) and not memory["meter_seen"] and returning
+    )
+    memory["meter_silent"] = memory["meter_silent"] + 1 if not running and contradicted else 0
+    if memory["meter_frozen"] or memory["meter_silent"] > (TICKS_PER_MINUTE if memory["meter_seen"] else 0):
+        tick["flow_in_fault"] = Fault.FROZEN if memory["meter_frozen"] else Fault.DEAD
+        return np.nan
+    return meter
+
+
+@numba.njit(cache=True, nogil=True)
+def _metered_flow(tick: np.void, meter: float, pressure: float, returning: bool, memory: np.void) -> float:
+    """Pumps that run with no pressure are filling the pipe, unless mud was or is coming round."""
+    if meter <= _RUNNING_L_MIN or not pressure < 0.6 * _PRESSURE_UP_KPA:
+        memory["pressure_silent"] = 0
+        return meter if meter > _RUNNING_L_MIN else 0.0
+    memory["pressure_silent"] += 1
+    circulating = memory["flow"] > 0 or returning or memory["pressure_silent"] > _LONGEST_PIPE_FILL
+    if meter < _CIRCULATING_L_MIN or not circulating:
+        return 0.0
+    if memory["pressure_silent"] > 2 * TICKS_PER_MINUTE:
+        tick["spp_fault"] = Fault.DEAD
+    return meter
+
+
+@numba.njit(cache=True, nogil=True)
+def _time_pumps(flow: float, memory: np.void) -> None:
+    minute = 1 / TICKS_PER_MINUTE
+    if flow > 0:
+        if memory["minutes"] < 0:
+            memory["last_stop_minutes"] = -memory["minutes"]
+        memory["minutes"] = max(memory["minutes"], 0) + minute
+        memory["usual_flow"] = flow
+    else:
+        memory["minutes"] = min(memory["minutes"], 0) - minute
+    memory["flow"] = flow

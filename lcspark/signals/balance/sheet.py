@@ -1,0 +1,86 @@
+"""The balance sheet: one record a tick, which the stages of the balance fill in turn."""
+
+import numpy as np
+
+# The mean of each cleaned channel over the tick. NaN where unknown.
+GAUGES = (
+    "pit_volume",
+    "flow_out_pct",
+    "flow_out",
+    "flow_in",
+    "spp",
+    "hook_load",
+    "rop",
+    "bit_depth",
+    "hole_depth",
+    "block_height",
+    "pump_rate",
+    "trip_tank",
+)
+# The sensors whose faults are named in a score's status.
+JUDGED = ("pit_volume", "flow_out_pct", "flow_out", "flow_in", "spp")
+NO_PUMP_CHANNEL, FROM_PRESSURE, METERED = range(3)
+
+TICK = np.dtype(
+    [
+        ("bin", "i8"),  # the tick's last bin, counted from 1970
+        # Running totals since the well's first row.
+        ("pit_unexplained_m3", "f8"),  # the pit, less all that explains it; it falls in a loss
+        ("pit_steady_m3", "f8"),  # the same over settled ticks alone
+        ("lost_m3", "f8"),  # the best estimate of mud lost, meaningful across an event
+        ("lost_by_returns_m3", "f8"),
+        ("seeped_m3", "f8"),  # the pit's slow fall, with the well's own trend left in
+        *((gauge, "f4") for gauge in GAUGES),
+        ("pit_step_m3", "f4"),
+        # Pumps and string.
+        ("flow", "f4"),  # L/min into the well, measured or estimated; 0 unless circulating
+        ("string_in_m", "f4"),  # this tick's movement of steel into the hole
+        ("new_hole_m", "f4"),
+        ("pumping_minutes", "f4"),  # since the pumps started; negative since they stopped
+        ("last_stop_minutes", "f4"),
+        # Pit.
+        ("pit_change_m3", "f4"),  # this tick's change that flowback, steel and new hole do not explain
+        ("refill_m3_h", "f4"),  # what the lines are expected to be taking from the pits
+        ("flowback_m3", "f4"),
+        ("pit_trend_m3_h", "f4"),
+        ("pit_fall_m3_h", "f4"),  # beyond the trend, over about a minute
+        ("pit_slow_fall_m3_h", "f4"),  # and over about five
+        ("pit_falling_minutes", "f4"),
+        ("recent_gain_m3_h", "f4"),
+        ("recent_step_m3", "f4"),
+        ("pit_unrest_m3_h", "f4"),
+        ("loss_m3_h", "f4"),  # the last rate that the pits showed, held while they are refilled
+        ("pit_minutes", "f4"),  # settled time so far
+        # Returns. A shortfall is a share of the expected reading above the sensor's zero.
+        ("returns", "f4"),
+        ("returns_zero", "f4"),
+        ("returns_exponent", "f4"),
+        ("lagged_flow", "f4"),  # as the returns sensor should see it
+        ("shortfall", "f4"),
+        ("recent_shortfall", "f4"),  # over about a minute of settled ticks
+        ("slow_shortfall", "f4"),  # and over about five
+        ("returns_noise", "f4"),
+        ("returns_low_minutes", "f4"),
+        ("returns_doubt", "f4"),  # the largest recent shortfall that the pits did not bear out
+        ("flow_from_baseline", "f4"),  # log of the flow over the flow at which the baseline was learned
+        ("agreed_minutes", "f4"),
+        *((f"{sensor}_fault", "i1") for sensor in JUDGED),
+        ("pump_source", "i1"),
+        ("rig_state", "i1"),
+        ("returns_from_meter", "?"),  # `flow_out` stands in for the paddle
+        ("pit_known", "?"),
+        ("pit_settled", "?"),
+        ("on_trip_tank", "?"),
+        ("returns_known", "?"),
+        ("returns_settled", "?"),
+        ("never_returned", "?"),  # nothing has come back up this well yet
+        ("suspect", "?"),
+        ("no_returns_expected", "?"),
+    ],
+    align=True,
+)
+
+
+def memory_of(*names: str, **arrays: tuple[int, ...]) -> np.dtype:
+    """A record of numbers that all start at zero."""
+    return np.dtype([*((name, "f8") for name in names), *((name, "f8", shape) for name, shape in arrays.items())])

@@ -1,0 +1,62 @@
+"""How far a series has fallen over several spans, measured against the noise that it has shown over the same spans.
+
+The clock runs only on the rows that count, so a connection is cut out rather than averaged in.
+"""
+
+import numba
+import numpy as np
+
+SPANS = 6
+_RING = 256  # a power of two, above the longest lag and reference together
+_NOISE_ROWS = 270
+_SIGMA_PER_MEAN_SIZE = 1.25
+
+TREND_MEMORY = np.dtype(
+    [
+        ("rows", "i8"),
+        ("sums", "f8", (_RING,)),
+        ("waiting", "f4", (SPANS, _RING // 2)),  # falls that have yet to leave their own span; NaN: not to be learned
+        ("samples", "f8", (SPANS,)),
+        ("mean_size", "f8", (SPANS,)),
+        ("fall", "f8", (SPANS,)),
+    ]
+)
+
+
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def falls(
+    series: np.ndarray, counts: np.ndarray, usual: np.ndarray, spans: np.ndarray, memory: np.void
+) -> tuple[np.ndarray, np.ndarray]:
+    """(span, row) falls, and their standard deviations. Both hold their value over rows that do not count.
+
+    Each row of `spans` is (recent, lag, reference, first guess at the noise): a fall is the mean of the `reference`
+    rows that end `lag` rows ago, less the mean of the `recent` rows. Noise is learned from `usual` rows alone, and
+    `lag` rows late, so that a fall never hides itself.
+    """
+    fall, noise = np.empty((SPANS, len(series)), np.float32), np.empty((SPANS, len(series)), np.float32)
+    sums, waiting, mean_size = memory["sums"], memory["waiting"], memory["mean_size"]
+    for row in range(len(series)):
+        if counts[row]:
+            now = memory["rows"] + 1
+            memory["rows"] = now
+            sums[now % _RING] = sums[(now - 1) % _RING] + series[row]
+            for span in range(SPANS):
+                recent, lag, reference = int(spans[span, 0]), int(spans[span, 1]), int(spans[span, 2])
+                reference = min(reference, now - lag)
+                value = np.nan
+                if reference >= 3:
+                    value = (sums[(now - lag) % _RING] - sums[(now - lag - reference) % _RING]) / reference
+                    value -= (sums[now % _RING] - sums[(now - recent) % _RING]) / recent
+                memory["fall"][span] = value
+                earlier = waiting[span, (now - lag) % (_RING // 2)] if now > lag else np.nan
+                waiting[span, now % (_RING // 2)] = value if usual[row] else np.nan
+                if memory["samples"][span] == 0:
+                    memory["samples"][span], mean_size[span] = 3 + lag / 2, spans[span, 3] / _SIGMA_PER_MEAN_SIZE
+                if not np.isnan(earlier):
+                    memory["samples"][span] = min(memory["samples"][span] + 1, _NOISE_ROWS)
+                    size = min(abs(earlier), 4 * mean_size[span] + 0.2 * spans[span, 3])
+                    mean_size[span] += (size - mean_size[span]) / memory["samples"][span]
+        for span in range(SPANS):
+            fall[span, row] = memory["fall"][span] if memory["rows"] else np.nan
+            noise[span, row] = max(_SIGMA_PER_MEAN_SIZE * mean_size[span], 0.08 * spans[span, 3])
+    return fall, noise
