@@ -36,11 +36,19 @@ def balance_features(traces: Traces) -> Iterator[Feature]:
         yield f"pit_fall_score_{span}", RISES, pit_scores[span]
         yield f"returns_drop_{span}", RISES, drops[span]
         yield f"returns_drop_score_{span}", RISES, returns_scores[span]
+    for span in (0, 1, 2, 3):
+        pit_worst, returns_worst = (
+            fall.worst[span] + fall.noise[span] for fall in (traces.pit_fall, traces.returns_fall)
+        )
+        yield f"pit_fall_over_worst_{span}", RISES, traces.pit_fall.size[span] * pit / pit_worst
+        yield f"returns_drop_over_worst_{span}", RISES, drops[span] / returns_worst
+    yield "pit_best_score", RISES, np.fmax.reduce(pit_scores)
+    yield "returns_best_score", RISES, np.fmax.reduce(returns_scores)
     for span in (1, 3, 5):
         yield f"pumps_slowing_{span}", EITHER, slowing[span]
 
     # A loss moves both, in proportion. A transfer moves only the pits, and a fouled paddle only returns.
-    for span, returns_span in ((1, 2), (2, 3), (3, 4), (4, 5)):
+    for span, returns_span in ((0, 1), (1, 2), (2, 3), (3, 4), (4, 5)):
         share = rates[span] / (M3_H_PER_L_MIN * flow)
         seen = np.maximum(drops[returns_span], ticks["slow_shortfall"])
         yield f"both_fall_{span}", RISES, pit_scores[span] + returns_scores[returns_span]
@@ -69,6 +77,8 @@ def balance_features(traces: Traces) -> Iterator[Feature]:
         ("pit_unrest_m3_h", FALLS),
         ("recent_step_m3", FALLS),
         ("refill_m3_h", EITHER),
+        ("pressure_drift", EITHER),
+        ("recent_pressure_rise", FALLS),
         ("flowback_m3", EITHER),
         ("flow_from_baseline", EITHER),
         ("pit_settled", EITHER),

@@ -53,6 +53,7 @@ TRACE_MEMORY = np.dtype(
 class Fall:
     size: np.ndarray  # (span, tick)
     noise: np.ndarray
+    worst: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -157,10 +158,10 @@ def _declared(ticks: np.ndarray, settings: WellSettings) -> np.ndarray:
 
 
 def _falls(ticks: np.ndarray, memory: np.void) -> tuple[Fall, Fall, Fall]:
-    usual = ~ticks["suspect"]
+    usual, restarts = ~ticks["suspect"], ticks["fresh_start"].copy()
 
     def fall(series: np.ndarray, settled: str, spans: np.ndarray, name: str) -> Fall:
-        return Fall(*falls(series.astype(np.float64), ticks[settled].copy(), usual, spans, memory[name]))
+        return Fall(*falls(series.astype(np.float64), ticks[settled].copy(), usual, restarts, spans, memory[name]))
 
     return (
         fall(ticks["pit_steady_m3"], "pit_settled", PIT_SPANS, "pit_trend"),

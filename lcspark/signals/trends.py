@@ -8,7 +8,8 @@ import numpy as np
 
 SPANS = 6
 _RING = 256  # a power of two, above the longest lag and reference together
-_NOISE_ROWS = 270
+_NOISE_ROWS = 200
+_WORST_KEPT = 1 - 1 / 360
 _SIGMA_PER_MEAN_SIZE = 1.25
 
 TREND_MEMORY = np.dtype(
@@ -19,23 +20,29 @@ TREND_MEMORY = np.dtype(
         ("samples", "f8", (SPANS,)),
         ("mean_size", "f8", (SPANS,)),
         ("fall", "f8", (SPANS,)),
+        ("deepest", "f8", (SPANS,)),  # of the fall in progress
+        ("worst", "f8", (SPANS,)),
     ]
 )
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")
 def falls(
-    series: np.ndarray, counts: np.ndarray, usual: np.ndarray, spans: np.ndarray, memory: np.void
-) -> tuple[np.ndarray, np.ndarray]:
-    """(span, row) falls, and their standard deviations. Both hold their value over rows that do not count.
+    series: np.ndarray, counts: np.ndarray, usual: np.ndarray, restarts: np.ndarray, spans: np.ndarray, memory: np.void
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """(span, row) falls, their standard deviations, and the worst recent fall that came to an end.
+
+    All three hold their value over rows that do not count.
 
     Each row of `spans` is (recent, lag, reference, first guess at the noise): a fall is the mean of the `reference`
     rows that end `lag` rows ago, less the mean of the `recent` rows. Noise is learned from `usual` rows alone, and
-    `lag` rows late, so that a fall never hides itself.
+    `lag` rows late, so that a fall never hides itself. At a row that `restarts`, only the noise is remembered.
     """
-    fall, noise = np.empty((SPANS, len(series)), np.float32), np.empty((SPANS, len(series)), np.float32)
+    fall, noise, worst = np.empty((3, SPANS, len(series)), np.float32)
     sums, waiting, mean_size = memory["sums"], memory["waiting"], memory["mean_size"]
     for row in range(len(series)):
+        if restarts[row]:
+            memory["rows"], memory["deepest"][:] = 0, 0
         if counts[row]:
             now = memory["rows"] + 1
             memory["rows"] = now
@@ -48,6 +55,12 @@ def falls(
                     value = (sums[(now - lag) % _RING] - sums[(now - lag - reference) % _RING]) / reference
                     value -= (sums[now % _RING] - sums[(now - recent) % _RING]) / recent
                 memory["fall"][span] = value
+                memory["worst"][span] *= _WORST_KEPT
+                if value > 0:
+                    memory["deepest"][span] = max(memory["deepest"][span], value)
+                else:
+                    memory["worst"][span] = max(memory["worst"][span], memory["deepest"][span])
+                    memory["deepest"][span] = 0
                 earlier = waiting[span, (now - lag) % (_RING // 2)] if now > lag else np.nan
                 waiting[span, now % (_RING // 2)] = value if usual[row] else np.nan
                 if memory["samples"][span] == 0:
@@ -59,4 +72,5 @@ def falls(
         for span in range(SPANS):
             fall[span, row] = memory["fall"][span] if memory["rows"] else np.nan
             noise[span, row] = max(_SIGMA_PER_MEAN_SIZE * mean_size[span], 0.08 * spans[span, 3])
-    return fall, noise
+            worst[span, row] = memory["worst"][span]
+    return fall, noise, worst

@@ -53,11 +53,11 @@ def _upset_pit(pit: Series, chance: Chance) -> None:
 
 def _foul_paddle(paddle: Series, chance: Chance) -> None:
     factor = np.ones(chance.rows)
-    for spell in chance.spells(chance.pick(0.1, 0.1, 0.3, 0.6, 6), 120, 7200):
+    for spell in chance.spells(chance.pick(0.05, 0.05, 0.1, 0.1, 0.2, 0.3, 4), 120, 7200):
         factor[spell] = chance.pick(chance.between(0.05, 0.9), chance.between(0.7, 1.5))
     for spell in chance.spells(0.15, 600, 7200):  # it sticks, and only trembles
         paddle[spell] = paddle[spell.start] * (1 + 0.002 * chance.rng.standard_normal(length(spell)))
-    paddle *= lagged(factor, chance.scale(5, 200))
+    paddle *= lagged(factor, chance.scale(20, 400))
 
 
 def export(channels: dict[str, Series], chance: Chance) -> tuple[dict[str, Series], NDArray[np.intp]]:

@@ -64,11 +64,13 @@ def circulate(rig: Rig, operations: Operations, downhole: Downhole, chance: Chan
     consumed_m3 += np.cumsum(operations.flow_in - pumped) * M3_PER_L_MIN_ROW
     consumed_m3 += np.cumsum(pumped) / rig.flow_l_min * chance.scale(0.02, 0.6) / BINS_PER_HOUR  # over the shakers
 
-    mud_changes = list(chance.spells(0.6, 1800, 9000))
+    mud_changes = list(chance.spells(1.0, 2400, 9000))
     mud_change = np.zeros(chance.rows)
     for spell in mud_changes:
         rows = length(spell)
-        mud_change[spell] = chance.sign() * chance.between(0.1, 1) * trapezium(rows, rows * 0.3, rows * 0.6)
+        mud_change[spell] = (
+            chance.pick(1, 1, 1, -1) * chance.between(0.3, 1.3) * trapezium(rows, rows * 0.3, rows * 0.7)
+        )
 
     pit = rig.pit_m3 - consumed_m3 - _in_the_lines(rig, pumped, chance) + pit_handling(consumed_m3, mud_changes, chance)
     tank_change = on_trip * M3_PER_L_MIN_ROW * rig.trips_to_tank

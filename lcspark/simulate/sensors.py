@@ -41,14 +41,14 @@ def _rounded(series: Series, resolution: float) -> Series:
 def _surges(chance: Chance) -> Series:
     """Mud that banks up in the flow line or at the shakers and then comes with a rush; about 1 at its height."""
     surges = np.zeros(chance.rows)
-    for spell in chance.spells(chance.scale(2, 40), 20, 240):
+    for spell in chance.spells(chance.scale(0.3, 40), 20, 240):
         rows = length(spell)
-        surges[spell] += chance.sign() * chance.scale(0.5, 4) * trapezium(rows, rows / 2, rows / 2)
+        surges[spell] += chance.pick(1, 1, -0.6) * chance.scale(0.5, 4) * trapezium(rows, rows / 2, rows / 2)
     return surges
 
 
 def _pit(volume: Series, rough: Series, heave: Series, surges: Series, chance: Chance) -> Series:
-    ripple_m3 = chance.scale(0.03, 0.12) if chance.happens(0.7) else chance.scale(0.004, 0.2)
+    ripple_m3 = chance.scale(0.03, 0.12) if chance.happens(0.55) else chance.scale(0.004, 0.35)
     noise = ripple_m3 * (chance.between(0.2, 1) * chance.white() + chance.between(0.2, 1) * chance.wander(25))
     noise += ripple_m3 * chance.scale(0.15, 1.3) * chance.wander(chance.scale(150, 1200))
     level = volume + rough * noise + chance.scale(0.02, 0.3) * heave - chance.scale(0.02, 0.15) * surges
@@ -56,15 +56,15 @@ def _pit(volume: Series, rough: Series, heave: Series, surges: Series, chance: C
 
 
 def _paddle(rig: Rig, operations: Operations, mud: Hydraulics, rough: Series, swing: Series, chance: Chance) -> Series:
-    ripple = chance.scale(0.006, 0.13) if chance.happens(0.85) else chance.scale(0.001, 0.35)
+    ripple = chance.scale(0.008, 0.15) if chance.happens(0.75) else chance.scale(0.001, 0.4)
     noise = ripple * (chance.between(0.2, 0.9) * chance.white() + chance.between(0.2, 0.9) * chance.wander(20))
     drift = np.sqrt(ripple) * chance.scale(0.015, 0.2) * chance.wander(chance.scale(200, 3000))
     # The flap settles a little differently after each stop, and now and then as cuttings build up on it.
     resettled = np.diff(operations.flow_in > 0, prepend=True)
-    resettled[chance.moments(2)] = True
+    resettled[chance.moments(1)] = True
     offsets = chance.rng.standard_t(4, resettled.sum() + 1) * chance.scale(0.002, 0.03)
     gain = 1 + rough * (noise + drift) + offsets[np.cumsum(resettled)] + chance.scale(0.01, 0.08) * swing
-    gain += chance.between(-0.3, 0.3) * mud.mud_change
+    gain += chance.between(-0.45, 0.15) * mud.mud_change
     opening = lagged((mud.flow_out / rig.flow_l_min) ** chance.between(0.35, 1.1), chance.scale(2, 60))
     reading = chance.pick(0, chance.between(0, 22)) + chance.between(12, 60) * opening * np.maximum(gain, 0)
     return _rounded(np.minimum(reading, 100), chance.pick(0.01, 0.01, 0.1, 0.1, 1))

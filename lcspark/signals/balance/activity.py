@@ -5,7 +5,7 @@ import math
 import numba
 import numpy as np
 
-from lcspark.domain.grid import TICKS_PER_HOUR, TICKS_PER_MINUTE
+from lcspark.domain.grid import BINS_PER_MINUTE, TICKS_PER_HOUR, TICKS_PER_MINUTE
 from lcspark.domain.rig_states import RigState
 from lcspark.signals.balance.sheet import NO_PUMP_CHANNEL, memory_of
 
@@ -24,6 +24,8 @@ MEMORY = memory_of(
     "block_travel_m",
     "slips_changes",
     "still_ticks",
+    "last_bin",
+    "was_in_circuit",
 )
 LONGEST_CONNECTION_MINUTES = 20
 _FASTEST_STRING_M_TICK = 25.0  # beyond these a depth has been reset
@@ -51,6 +53,10 @@ def follow_activity(ticks: np.ndarray, memory: np.void) -> None:
         # With the pumps on the string hangs from the block. With them off the block also travels empty.
         tick["string_in_m"] = bit_m if memory["bit_moves"] else -block_m if pumping else 0.0
         tick["rig_state"] = _pumping_state(tick, memory) if pumping else _stopped_state(tick, bit_m, block_m, memory)
+        in_circuit = tick["rig_state"] != RigState.TRIPPING and tick["rig_state"] != RigState.IDLE
+        long_gap = tick["bin"] - memory["last_bin"] > LONGEST_CONNECTION_MINUTES * BINS_PER_MINUTE
+        tick["fresh_start"] = long_gap or in_circuit != memory["was_in_circuit"]
+        memory["last_bin"], memory["was_in_circuit"] = tick["bin"], in_circuit
 
 
 @numba.njit(cache=True, nogil=True)

@@ -11,7 +11,7 @@ import numpy as np
 
 from lcspark.domain.grid import TICKS_PER_HOUR, TICKS_PER_MINUTE
 from lcspark.domain.rig_states import Fault
-from lcspark.signals.balance.sheet import memory_of
+from lcspark.signals.balance.sheet import METERED, memory_of
 
 MEMORY = memory_of(
     # Pit. Rates are in m3/h, and positive as it falls.
@@ -65,6 +65,8 @@ def hold_baselines(ticks: np.ndarray, memory: np.void) -> None:
     for tick in ticks:
         if tick["no_returns_expected"]:
             tick["pit_change_m3"], tick["pit_settled"], tick["returns_known"], tick["returns_settled"] = 0, 0, 0, 0
+        if tick["fresh_start"]:
+            _forget_suspicions(memory)
         trend = 0.0 if tick["on_trip_tank"] else max(memory["trend"], 0.0)
         change = tick["pit_change_m3"] + trend / TICKS_PER_HOUR * tick["pit_settled"]
         _follow_pit(change, trend, tick, memory)
@@ -82,6 +84,14 @@ def hold_baselines(ticks: np.ndarray, memory: np.void) -> None:
         if tick["returns_settled"]:
             _learn_level(pit_falling or refilling, trend, tick, memory)
         _record(trend, pit_falling, tick, memory)
+
+
+@numba.njit(cache=True, nogil=True)
+def _forget_suspicions(memory: np.void) -> None:
+    """The baselines stay, so a loss that has outlasted the break is seen again."""
+    memory["first_fall"] = memory["fall"] = memory["first_slow_fall"] = memory["slow_fall"] = memory["trend"]
+    memory["recent"] = memory["slow"] = memory["loss_rate"] = 0
+    memory["falling_ticks"] = memory["low_ticks"] = memory["agreed_ticks"] = 0
 
 
 @numba.njit(cache=True, nogil=True)
@@ -127,13 +137,15 @@ def _follow_returns(tick: np.void, memory: np.void) -> None:
     # A paddle that stuck open through a stop seems to have a zero as high as its working level.
     span = max(memory["level"] - tick["returns_zero"], 0.3 * memory["level"], 0.1 * memory["best_level"], 0.1)
     opening = (tick["lagged_flow"] / memory["level_flow"]) ** tick["returns_exponent"]
+    if tick["pump_source"] != METERED:  # pressure also rises with no more flow
+        opening = min(opening, 1.0)
     shortfall = (memory["level"] + span * (opening - 1) - tick["returns"]) / (span * max(opening, 0.6))
     tick["shortfall"] = min(max(shortfall, -1.0), 1.2)
     if tick["returns_settled"]:
         tick["flow_from_baseline"] = math.log(tick["lagged_flow"] / memory["level_flow"])
         memory["recent"] += 0.35 * (tick["shortfall"] - memory["recent"])
         share = 0.25 if abs(memory["recent"] - memory["slow"]) > 0.03 + 5 * memory["returns_noise"] else 0.07
-        memory["slow"] += share * (tick["shortfall"] - memory["slow"])
+        memory["slow"] += share * (memory["recent"] - memory["slow"])
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")

@@ -21,6 +21,9 @@ MEMORY = memory_of(
     "pressure_still",
     "pressure_silent",
     "top_pressure",
+    "smooth_pressure",
+    "drift",
+    "rise",
     "returns",
     "top_returns",
     "flow",
@@ -64,6 +67,7 @@ def follow_pumps(ticks: np.ndarray, memory: np.void) -> None:
             if math.isnan(returns) and memory["minutes"]:
                 flow = memory["flow"]
         _time_pumps(flow, memory)
+        _follow_drift(pressure, tick, memory)
         tick["flow"], tick["pump_source"] = flow, source
         tick["pumping_minutes"], tick["last_stop_minutes"] = memory["minutes"], memory["last_stop_minutes"]
 
@@ -159,3 +163,19 @@ def _time_pumps(flow: float, memory: np.void) -> None:
     else:
         memory["minutes"] = min(memory["minutes"], 0) - minute
     memory["flow"] = flow
+
+
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def _follow_drift(pressure: float, tick: np.void, memory: np.void) -> None:
+    """A driller changes the rate in steps. Pressure that creeps is heavier or lighter mud going round, or a choke."""
+    if memory["minutes"] > 2 and pressure > _PRESSURE_UP_KPA and memory["smooth_pressure"] > 0:
+        change = (pressure - memory["smooth_pressure"]) / pressure
+        steps = abs(change) > 0.04
+        memory["smooth_pressure"] += (1.0 if steps else 0.4) * (pressure - memory["smooth_pressure"])
+        memory["drift"] += ((0.0 if steps else 0.4 * change * TICKS_PER_HOUR) - memory["drift"]) / (
+            8 * TICKS_PER_MINUTE
+        )
+    else:
+        memory["smooth_pressure"] = pressure
+    memory["rise"] = max(memory["rise"] * (1 - 1 / TICKS_PER_HOUR), memory["drift"])
+    tick["pressure_drift"], tick["recent_pressure_rise"] = memory["drift"], memory["rise"]

@@ -7,6 +7,7 @@ import numpy as np
 
 from lcspark.domain.grid import TICK_S, TICKS_PER_HOUR, TICKS_PER_MINUTE
 from lcspark.domain.rig_states import Fault
+from lcspark.signals.balance.activity import LONGEST_CONNECTION_MINUTES
 from lcspark.signals.balance.sheet import METERED, memory_of
 
 _LAGS_S = (12.0, 30.0, 60.0, 110.0)
@@ -63,16 +64,19 @@ def calibrate_returns(ticks: np.ndarray, memory: np.void) -> None:
         exponent = (memory["joint_spread"] + 0.1 * _USUAL_EXPONENT) / (memory["flow_spread"] + 0.1)
         exponent = min(max(exponent, 0.15), 1.2)
         # The next slower lag must have caught up too, in case the one chosen is too fast.
+        lag_minutes = 1.2 if tick["last_stop_minutes"] < LONGEST_CONNECTION_MINUTES else 4.0  # the annulus may be low
         behind = abs(tick["flow"] - memory["flows"][min(lag + 1, _LAGS - 1)])
         tick["returns_settled"] = (
-            tick["returns_known"] and tick["pumping_minutes"] > 1.2 and behind < 0.1 * tick["flow"]
+            tick["returns_known"] and tick["pumping_minutes"] > lag_minutes and behind < 0.08 * tick["flow"]
         )
         if tick["returns_known"]:
             _learn_zero(reading, tick, memory)
             _learn_lag(reading, exponent, tick, memory)
             if tick["returns_settled"]:
                 _learn_curve(reading, memory["flows"][lag], tick, memory)
-        tick["lagged_flow"], tick["returns_zero"] = memory["flows"][lag], memory["zero"]
+        # While the pumps slow, returns may fall as fast as they do.
+        tick["lagged_flow"] = min(memory["flows"][lag], memory["flows"][0]) if tick["flow"] else memory["flows"][lag]
+        tick["returns_zero"] = memory["zero"]
         tick["returns_exponent"] = exponent
 
 

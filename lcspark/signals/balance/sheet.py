@@ -38,6 +38,8 @@ TICK = np.dtype(
         ("new_hole_m", "f4"),
         ("pumping_minutes", "f4"),  # since the pumps started; negative since they stopped
         ("last_stop_minutes", "f4"),
+        ("pressure_drift", "f4"),  # a share an hour, leaving out steps: the mud itself is changing
+        ("recent_pressure_rise", "f4"),  # the steepest such rise of the last hours
         # Pit.
         ("pit_change_m3", "f4"),  # this tick's change that flowback, steel and new hole do not explain
         ("refill_m3_h", "f4"),  # what the lines are expected to be taking from the pits
@@ -75,6 +77,7 @@ TICK = np.dtype(
         ("returns_settled", "?"),
         ("never_returned", "?"),  # nothing has come back up this well yet
         ("suspect", "?"),
+        ("fresh_start", "?"),  # after a trip, a long stop or a long gap, what led up to it no longer counts
         ("no_returns_expected", "?"),
     ],
     align=True,
