@@ -26,6 +26,7 @@ _EXAMPLES = {
 _REWRITES = (
     (r"(flow|relative)[ _]?(percent|%)|%[ _]?flow|%", "percent"),
     (r"s\.g\.?|specific[ _]gravity", "sg"),
+    (r"^v/v$", "fraction"),
     (r"\.$", ""),
     (r"\b(?:cu|cubic)[ ._]+([^\W\d_]+)", r"\g<1>3"),
     (r"\b(us|uk|imp|metric|k)[ ._-](?=gal|gpm|ton|lb|ft|dan)", r"\1"),

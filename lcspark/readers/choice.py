@@ -126,6 +126,8 @@ def _explain(choice: Choice, candidates: Mapping[str, list[Candidate]]) -> None:
     ]
     if needed:
         choice.refusal = "; ".join(_unknown_unit(channel, choice.unknown[channel][0]) for channel in needed)
+        if choice.channels.keys() & set(LOSS_CHANNELS):
+            choice.refusal += f"; to do without it, add --column {needed[0]}="
     elif choice.unknown:
         columns = ", ".join(
             f"{channel} ({quoted(it.header)}{f', in {quoted(it.meaning.unit)}' * bool(it.meaning.unit)})"

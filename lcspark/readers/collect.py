@@ -1,6 +1,6 @@
 """Reads files, or a table in memory, to one table a well."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,7 +12,7 @@ from lcspark.domain.channels import CHANNELS, LOSS_CHANNELS
 from lcspark.domain.errors import InputError
 from lcspark.domain.progress import Progress, no_progress
 from lcspark.readers.formats import open_logs
-from lcspark.readers.merge import merge_well
+from lcspark.readers.merge import disagreement, merge_well
 from lcspark.readers.problems import Problem, Tally, counted
 from lcspark.readers.profile import FileRule, Profile
 from lcspark.readers.raw import RawLog
@@ -86,9 +86,10 @@ def _collect(sources: Sequence[Source], profile: Profile, opener: Opener, progre
         surveys.append(survey_source(source, profile, opener))
         progress(len(surveys), 4 * len(sources))
     found = Found()
-    tables: dict[str, list[pa.Table]] = defaultdict(list)
+    tables: dict[str, dict[str, list[pa.Table]]] = defaultdict(lambda: defaultdict(list))  # by well and file
     notes: dict[str, list[str]] = defaultdict(list)
     tallies: dict[frozenset[str], tuple[Tally, list[str]]] = defaultdict(lambda: (Tally(), []))
+    namesakes: Counter[object] = Counter()  # files alike in one folder, named only by themselves
     for done, plan in enumerate(settle(surveys), start=1):
         tally, problem = Tally(), plan.problem
         try:
@@ -100,9 +101,12 @@ def _collect(sources: Sequence[Source], profile: Profile, opener: Opener, progre
             (found.skipped if problem.fate == "skipped" else found.refused)[str(plan.source)] = problem.reason
             continue
         found.files_read += 1
+        namesakes.update(
+            {(plan.source.unpacked.parent, it.signature) for it in plan.layouts.values() if it.named_by == "file"}
+        )
         zone = next((layout.timezone for layout in plan.layouts.values() if layout.timezone), None)
         for table in read:
-            tables[well := table["well"][0].as_py()].append(table)
+            tables[well := table["well"][0].as_py()][str(plan.source)].append(table)
             found.zones.update({well: zone} if zone else {})
         for note in plan.notes:
             notes[note].append(str(plan.source))
@@ -114,13 +118,19 @@ def _collect(sources: Sequence[Source], profile: Profile, opener: Opener, progre
         for note in dict.fromkeys(total.notes()):
             notes[note] += files
     found.notes = [f"{_some(files)}: {note}" for note, files in notes.items()]
+    if max(namesakes.values(), default=0) > 1:
+        found.notes.append("each file that names no well is a well of its own; for one well in many files, add --well")
     for well in sorted(tables):
         found.wells[well] = _merged(well, tables.pop(well), found.notes)
     return found
 
 
-def _merged(well: str, tables: list[pa.Table], notes: list[str]) -> pa.Table:
-    table, repeats, conflicts = merge_well(tables)
+def _merged(well: str, files: dict[str, list[pa.Table]], notes: list[str]) -> pa.Table:
+    table, repeats, conflicts = merge_well([table for tables in files.values() for table in tables])
+    if not conflicts and (clash := disagreement(files)):
+        notes.append(
+            f"{well}: {clash[1]} and {clash[2]} give different {clash[0]} for the same time: is this one well?"
+        )
     if repeats:
         doubt = f"; the later won over {counted(conflicts, 'different pit or returns reading')}: is this one well?"
         notes.append(f"{well}: joined {counted(repeats, 'row')} to others of the same time{doubt * bool(conflicts)}")

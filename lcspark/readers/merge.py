@@ -1,6 +1,7 @@
 """One row a well and time: for each channel, the latest value that is not null wins."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,8 @@ import pyarrow as pa
 
 from lcspark.domain.channels import CHANNELS, LOSS_CHANNELS
 from lcspark.readers.numbers import distinct_texts
+
+_ROWS_TO_COMPARE = 10
 
 
 class Merged(NamedTuple):
@@ -48,6 +51,28 @@ def merge_well(tables: Sequence[pa.Table]) -> Merged:
                 conflicts += int((np.abs(values - winning) > 0.01 * np.abs(winning)).sum())
         columns[name] = column.take(order[winners])
     return Merged(pa.table(columns, schema=table.schema), len(order) - len(ends), conflicts)
+
+
+def disagreement(files: Mapping[str, Sequence[pa.Table]]) -> tuple[str, str, str] | None:
+    """A channel and two of one well's files that cover the same time with other values, whatever their stamps."""
+    for channel in LOSS_CHANNELS if len(files) > 1 else ():
+        series = []
+        for file, tables in files.items():
+            if having := [
+                table.select(["time", channel]).drop_null() for table in tables if channel in table.column_names
+            ]:
+                table = merge_well(having).table
+                series += [(table["time"].to_numpy().astype(np.int64), table[channel].to_numpy(), file)] * bool(
+                    len(table)
+                )
+        series.sort(key=lambda it: it[0][0])
+        for (times, values, file), (later_times, later_values, later_file) in pairwise(series):
+            shared = later_times <= times[-1]
+            if shared.sum() >= _ROWS_TO_COMPARE:
+                apart = np.abs(np.interp(later_times[shared], times, values) - later_values[shared])
+                if np.median(apart) > 0.05 * np.median(np.abs(values)):
+                    return channel, file, later_file
+    return None
 
 
 def runs_by_well(table: pa.Table, wells: np.ndarray) -> Iterator[tuple[int, pa.Table]]:

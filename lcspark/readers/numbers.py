@@ -50,6 +50,12 @@ def to_numbers(cells: Cells, decimal: str | None = None, nulls: Sequence[float] 
     return numbers._replace(values=_without_markers(numbers.values, nulls))
 
 
+def null_marker(text: str) -> tuple[float, ...]:
+    """The number that a file's metadata gives for a missing value, if it gives one."""
+    value = _number(text.strip().lower()[:40], ".")
+    return (value,) if np.isfinite(value) else ()
+
+
 def distinct_texts(cells: Cells) -> tuple[list[str], np.ndarray]:
     """The different texts among the cells, and which of them each row has. An empty cell is ""."""
     try:

@@ -10,12 +10,11 @@ from lcspark.domain import units
 from lcspark.domain.channels import CHANNELS, UNITS
 from lcspark.domain.errors import InputError
 from lcspark.readers import limits, names
-from lcspark.readers.header import is_unit_row
 from lcspark.readers.layout import Layout, Pick
 from lcspark.readers.numbers import to_numbers
 from lcspark.readers.problems import Tally, quoted
 from lcspark.readers.profile import FileRule
-from lcspark.readers.raw import Batch, Cells, RawLog, Wanted
+from lcspark.readers.raw import Batch, Cells, Heading, RawLog, Wanted
 from lcspark.readers.stamps import NO_TIME
 from lcspark.readers.time_columns import stamps_of
 from lcspark.readers.well_names import renamed, wells_in
@@ -114,24 +113,24 @@ class RowMaker:
                 )
                 self._tally.drop(reason, len(rows), stamp)
         for row in np.flatnonzero(clock == NO_TIME)[:_ODD_ROWS_CHECKED]:
-            self._check_is_no_new_header({place: odd[place][row].as_py() for place in self.wanted.numbers})
+            for channel in self.channels:
+                for pick in self._layout.channels[channel]:
+                    _check_is_no_new_header(odd[pick.position][row].as_py(), channel, self._log.headings[pick.position])
 
-    def _check_is_no_new_header(self, cells: dict[int, object]) -> None:
-        """Exports pasted end to end may change their columns or units on the way."""
-        for place, cell in cells.items():
-            heading = self._log.headings[place]
-            if (
-                not isinstance(cell, str)
-                or names.claimed_by(cell, heading.text)
-                or names.claimed_by(cell, heading.unit or "")
-            ):
-                continue
-            if any(it.channel in CHANNELS and not it.vague for it in names.meanings(cell)) or (
-                heading.unit and is_unit_row([cell])
-            ):
-                raise InputError(
-                    f"its header changes part-way, from {quoted(heading.text)} to {quoted(cell)}; split the file there"
-                )
+
+def _check_is_no_new_header(cell: object, channel: str, heading: Heading) -> None:
+    """Exports pasted end to end may change their columns or units on the way."""
+    if not isinstance(cell, str) or names.claimed_by(cell, heading.text):
+        return
+    named = {it.channel for it in names.meanings(cell) if it.channel in CHANNELS and not it.vague}
+    unit = names.stated_unit(cell, None, channel) if named else names.bare_unit(cell)
+    now, before = (
+        units.conversion(it or "", channel) for it in (unit, names.stated_unit(heading.text, heading.unit, channel))
+    )
+    if (named and channel not in named) or (now and before and now != before):
+        raise InputError(
+            f"its header changes part-way, from {quoted(heading.text)} to {quoted(cell)}; split the file there"
+        )
 
 
 def without_readings(channels: list[Cells], count: int) -> np.ndarray:

@@ -59,8 +59,8 @@ def settle_in_full(surveys: Sequence[Survey], known: Iterable[Layout] = ()) -> l
         table.choice = choose_channels(table.log.candidates, evidence[table.key], rule, earlier.get(table.key))
         table.notes += filter(None, [table.naming.note, *table.choice.notes])
         _lay_out(table, earlier.get(table.key), orders, zones.get((table.naming.well, table.log.stamp_style)))
-    _check_claims(tables, list(earlier.values()))
     _check_pit_or_returns(tables, list(earlier.values()))
+    _check_claims(tables, list(earlier.values()))
     return [(_finished(plan, them), them) for plan, them in by_source]
 
 
@@ -178,9 +178,7 @@ def _check_pit_or_returns(tables: list[Settled], earlier: list[Layout]) -> None:
             covered.update([table.naming.well, *table.naming.own])
     for table in tables:
         beside = any(table.choice.channels.values()) and covered & {table.naming.well, *table.naming.own}
-        keeps_reason = table.refusal and (
-            "for --column" in table.refusal or (table.log.unusable and not _is_timed(table.log))
-        )
+        keeps_reason = table.refusal and table.log.unusable and not _is_timed(table.log)
         if not (has_loss_channel(table) or beside or keeps_reason):
             table.refusal, table.hopeless = _no_pit_or_returns(table.log), True
 

@@ -6,6 +6,7 @@ import zipfile
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -45,7 +46,10 @@ class Source:
             if self.member is None:
                 stream, packed = stack.enter_context(self.path.open("rb")), self.path.stat().st_size
             else:
-                archive = stack.enter_context(zipfile.ZipFile(self.path))
+                status = self.path.stat()
+                archive = _archive(self.path, status.st_mtime_ns, status.st_size, os.getpid())
+                if self.member not in archive.NameToInfo:
+                    raise InputError("it has gone from its archive; run the command again")
                 entry = archive.getinfo(self.member)
                 limits.check_unpacked(entry.file_size, packed := entry.compress_size)
                 try:
@@ -86,6 +90,12 @@ def find_sources(paths: Iterable[Path | str]) -> list[Source]:
 
 def is_delta_table(path: Path) -> bool:
     return os.path.isdir(path / "_delta_log")  # noqa: PTH112, as above
+
+
+@lru_cache(maxsize=1)
+def _archive(path: Path, *version_and_process: int) -> zipfile.ZipFile:
+    """Listing an archive anew for each member would take time as the square of their number."""
+    return zipfile.ZipFile(path)
 
 
 def _walk(path: Path, seen: set[Path]) -> Iterator[Path]:

@@ -131,11 +131,7 @@ def _from_numbers(numbers: np.ndarray, unit_s: float | None) -> Stamps:
     finite = numbers[np.isfinite(numbers)]
     typical = float(np.median(finite)) if len(finite) else 0.0
     micros, utc = np.full(len(numbers), np.nan), False
-    if (
-        29_000 < typical < 62_000
-        and unit_s in (None, 86_400)
-        and np.median(np.abs(np.diff(finite, prepend=finite[0]))) < 0.05
-    ):
+    if 29_000 < typical < 62_000 and unit_s in (None, 86_400) and _moves_like_days(finite):
         micros = np.rint((numbers - dates.SERIAL_OF_1970) * 86_400) * SECOND
     elif 1.98e13 < typical < 2.07e13 or 1.98e11 < typical < 2.07e11:
         day, clock = np.divmod(numbers * (100 if typical < 1e12 else 1), 1e6)
@@ -145,6 +141,11 @@ def _from_numbers(numbers: np.ndarray, unit_s: float | None) -> Stamps:
             if 3e8 < typical / per_second < 3.2e9:
                 micros, utc = numbers * (SECOND / per_second), True
     return Stamps(whole_micros(micros), np.full(len(numbers), utc))
+
+
+def _moves_like_days(numbers: np.ndarray) -> bool:
+    """Elapsed seconds and HHMMSS can be as large as a serial, but they are whole or move in large steps."""
+    return bool((numbers % 1).any() and np.median(np.abs(np.diff(numbers, prepend=numbers[0]))) < 0.05)
 
 
 def _clock_from_numbers(numbers: np.ndarray, unit_s: float | None) -> np.ndarray:

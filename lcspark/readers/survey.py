@@ -9,6 +9,7 @@ from lcspark.domain.errors import InputError
 from lcspark.readers import dates
 from lcspark.readers.candidates import Candidate, Evidence, find_candidates, originals_of
 from lcspark.readers.formats import TEXT_SUFFIXES, open_logs
+from lcspark.readers.names import vocabulary
 from lcspark.readers.numbers import to_numbers
 from lcspark.readers.problems import NotARigLog, Problem, Tally, damage_refused, quoted
 from lcspark.readers.profile import DateOrder, FileRule, Profile
@@ -85,7 +86,7 @@ def _check_is_rig_log(source: Source, logs: list[LogSurvey]) -> None:
 def _survey_log(place: int, log: RawLog, rule: FileRule) -> LogSurvey:
     candidates = find_candidates(log, rule)
     found = LogSurvey(place, log.label, [heading.text for heading in log.headings], log.signature, candidates)
-    found.wells = [log.well] if log.well else []
+    found.wells = [log.well] if log.well and log.well.casefold() not in vocabulary()["no_well"] else []
     numbers = {it.position for channel in CHANNELS for it in candidates.get(channel, ())}
     found.evidence = dict.fromkeys(numbers, Evidence())
     if log.depth_indexed:

@@ -119,3 +119,22 @@ def far_corner():
 def test_limits(write, read, name, content, cause):
     with pytest.raises(InputError, match=cause):
         read(write(name, content()))
+
+
+def test_formatting_in_a_far_corner_is_no_excess(tmp_path, rows):
+    book = openpyxl.Workbook()
+    book.active.append(["time", "TVA (m3)"])
+    book.active.append([TIMES[0], 50])
+    book.active["XFD1"].number_format = book.active["XFD1048576"].number_format = "0.0"
+    book.save(tmp_path / "w.xlsx")
+    assert rows(tmp_path / "w.xlsx")["pit_volume"] == [50]
+
+
+def test_noise_is_not_taken_for_text(write, read):
+    with pytest.raises(InputError, match="damaged, or in a format"):
+        read(write("w.csv", np.random.default_rng(0).bytes(5000)))
+
+
+def test_a_las_header_of_repeated_mnemonics(write, rows):
+    header = ["~V", "~W", *["X. :"] * 3000, "~C", "TIME. :", "TVA.m3 :", "SPP.kPa :", "~A"]
+    assert rows(write("w.las", *header, f"{TIMES[0]} 50 1", f"{TIMES[1]} 51"))["spp"] == [1]

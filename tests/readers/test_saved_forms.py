@@ -128,3 +128,9 @@ def test_numbers_as_people_type_them(write, rows, cell, value):
 def test_rows_that_leave_off_their_empty_cells(write, rows):
     lines = [f"{time},50" + ",7" * (row % 2) for row, time in enumerate(TIMES)]
     assert rows(write("w.csv", "time,TVA (m3),SPP (kPa)", *lines))["spp"] == [None, 7] * 7
+
+
+@pytest.mark.parametrize("units", [[], ["s,m3"]])
+def test_a_row_of_descriptions_below_the_mnemonics(write, rows, units):
+    path = write("w.csv", "<TIME>,TVA", "Time,Tank Volume (active)", *units, "2024-03-14 10:00:01,50")
+    assert rows(path, units=None if units else {"pit_volume": "m3"})["pit_volume"] == [50]

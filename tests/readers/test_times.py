@@ -169,3 +169,7 @@ def test_a_stray_stamp_is_left_out_and_counted(write, read, stray):
 def test_parse_times_reads_any_column():
     times = parse_times(pa.array(["14/03/2024 10:00", "", "2024-03-01"]), "Europe/Oslo")
     assert times.to_pylist() == [pd.Timestamp("2024-03-14 09:00Z"), None, pd.Timestamp("2024-02-29 23:00Z")]
+
+
+def test_a_clock_as_large_as_a_serial_is_still_a_clock(write, rows):
+    assert rows(log(write, ["240314;043000"], "DATE;TIME"))["time"] == ["2024-03-14 04:30:00"]

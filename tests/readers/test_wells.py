@@ -101,3 +101,15 @@ def test_merge_matches_a_naive_twin(rows):
     table = pa.table(list(map(list, zip(*rows, strict=True))), pa.schema(zip(names, types, strict=True)))
     merged = merge_readings([table[:2], table[2:]])
     assert [tuple(row.values()) for row in merged.to_pylist()] == [naive[key] for key in sorted(naive)]
+
+
+@pytest.mark.parametrize(("other_pit", "doubted"), [(50, False), (80, True)])
+def test_files_that_interleave_with_other_values_are_questioned(write, read, other_pit, doubted):
+    paths = [
+        write(
+            f"{first}.csv", "time,TVA (m3)", *(f"2024-03-14 10:00:{second:02},{pit}" for second in range(first, 60, 4))
+        )
+        for first, pit in ((1, 50), (2, other_pit))
+    ]
+    assert any("is this one well?" in note for note in read(*paths, well="A").notes) == doubted
+    assert "add --well" in read(*paths).notes[0]

@@ -1,6 +1,8 @@
 """One small reader a format. Each gives RawLog tables, and is imported only when a file needs it."""
 
+import codecs
 import importlib
+import re
 from contextlib import closing
 
 from lcspark.domain.errors import InputError
@@ -44,10 +46,14 @@ def _format_of(source: Source) -> str:
         return marked
     if suffix in (".parquet", ".pq", ".xlsx", ".xlsm") and head:
         raise InputError(f"it is damaged, or not a {suffix} file; copy or export it again")
+    is_utf16 = head[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+    if not is_utf16 and len(re.findall(rb"[\x01-\x08]", head[:4096])) > len(head[:4096]) / 100:
+        error = InputError if suffix in TABLE_SUFFIXES else NotARigLog
+        raise error("it is damaged, or in a format that lcspark does not read; export it as CSV")
     # Without its byte-order mark and zero bytes, the ASCII of any encoding reads the same.
     lines = [line.strip() for line in head[:65_536].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe").splitlines()]
     first = next((line for line in lines if line and not line.startswith(b"#")), b"")
-    if first.startswith(b"<"):
+    if first and (suffix in (".xml", ".witsml") or re.match(rb"<(\?xml|!|(\w+:)?logs\b)", first)):
         return "witsml"
     if first[:2].upper() in (b"~V", b"~W"):
         return "las"

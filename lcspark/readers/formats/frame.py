@@ -4,7 +4,7 @@ import pandas as pd
 import pyarrow as pa
 
 from lcspark.domain.errors import InputError
-from lcspark.readers.formats.parquet import typed_log
+from lcspark.readers.formats.parquet import BATCH_ROWS, typed_log
 from lcspark.readers.raw import RawLog
 
 
@@ -12,7 +12,7 @@ def frame_log(frame: pd.DataFrame | pa.Table) -> RawLog:
     if not isinstance(frame, pd.DataFrame | pa.Table):
         raise InputError(f"expected a pandas DataFrame of readings, not a {type(frame).__name__}")
     table = frame if isinstance(frame, pa.Table) else _as_arrow(frame)
-    return typed_log(table.schema, lambda columns: table.to_batches())
+    return typed_log(table.schema, lambda columns: table.to_batches(BATCH_ROWS))
 
 
 def _as_arrow(frame: pd.DataFrame) -> pa.Table:

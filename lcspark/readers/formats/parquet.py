@@ -11,7 +11,7 @@ from lcspark.readers.profile import FileRule
 from lcspark.readers.raw import Batch, Heading, RawLog, Wanted
 from lcspark.readers.sources import Source
 
-_BATCH_ROWS = 200_000
+BATCH_ROWS = 200_000
 
 
 def open_logs(source: Source, rule: FileRule) -> list[RawLog]:
@@ -26,7 +26,7 @@ def open_logs(source: Source, rule: FileRule) -> list[RawLog]:
 
     def read(columns: list[str]) -> Iterator[pa.RecordBatch]:
         with pq.ParquetFile(place, pre_buffer=False) as file:
-            yield from file.iter_batches(_BATCH_ROWS, columns=columns)
+            yield from file.iter_batches(BATCH_ROWS, columns=columns)
 
     return [typed_log(schema, read)]
 
@@ -63,4 +63,4 @@ def _delta_log(source: Source) -> RawLog:
         dataset = deltalake.DeltaTable(source.path).to_pyarrow_dataset()
     except deltalake.exceptions.DeltaError as error:
         raise damaged(error) from None
-    return typed_log(dataset.schema, lambda columns: dataset.to_batches(columns=columns, batch_size=_BATCH_ROWS))
+    return typed_log(dataset.schema, lambda columns: dataset.to_batches(columns=columns, batch_size=BATCH_ROWS))

@@ -8,6 +8,7 @@ from lxml import etree
 
 from lcspark.domain.errors import InputError
 from lcspark.readers.formats.delimited import Dialect
+from lcspark.readers.numbers import null_marker
 from lcspark.readers.problems import NotARigLog, Tally, damaged
 from lcspark.readers.profile import FileRule
 from lcspark.readers.raw import Batch, Heading, RawLog, Wanted
@@ -17,10 +18,13 @@ _BATCH_ROWS = 20_000
 
 
 def open_logs(source: Source, rule: FileRule) -> list[RawLog]:
+    content = source.content().lstrip(b" \t\r\n")
+    if b"<!DOCTYPE" in content.replace(b"\0", b""):
+        raise InputError("it has a DOCTYPE, which WITSML never needs, and XML entities are never expanded; remove it")
     logs: list[RawLog] = []
     lines: list[str] = []
     elements = etree.iterparse(
-        io.BytesIO(source.content().lstrip(b" \t\r\n")),
+        io.BytesIO(content),
         tag=("{*}data", "{*}log"),
         resolve_entities=False,
         load_dtd=False,
@@ -29,8 +33,6 @@ def open_logs(source: Source, rule: FileRule) -> list[RawLog]:
     )
     try:
         for _, element in elements:
-            if not logs and not lines and element.getroottree().docinfo.doctype:
-                raise InputError("it has a DOCTYPE, which WITSML never needs; XML entities are never expanded")
             if element.tag.endswith("log"):
                 logs += [_log(element, lines)] if element.find("{*}logCurveInfo") is not None or lines else []
                 lines = []
@@ -52,14 +54,12 @@ def _log(log: Any, lines: list[str]) -> RawLog:
     else:  # 1.3.1 numbers its columns instead
         mnemonics = sorted(curves, key=lambda name: _text(curves[name], "columnIndex").zfill(6))
     units = dict(enumerate(_text(log, "logData/{*}unitList").replace(separator, ",").split(",")))
-    index, headings = _text(log, "indexCurve"), []
+    headings = []
     for place, mnemonic in enumerate(mnemonics):
         curve = curves.get(mnemonic)
-        nulls = (*_null(_text(curve, "nullValue")), *_null(_text(log, "nullValue")))
+        nulls = (*null_marker(_text(curve, "nullValue")), *null_marker(_text(log, "nullValue")))
         unit = units.get(place, "").strip() or _text(curve, "unit")
-        headings.append(
-            Heading(mnemonic, unit, "time" if mnemonic == index else _text(curve, "curveDescription"), nulls)
-        )
+        headings.append(Heading(mnemonic, unit, _text(curve, "curveDescription"), nulls))
     dialect = Dialect(separator if separator.isascii() else ",", len(headings), len(headings), len(headings), ".")
 
     def batches(wanted: Wanted, tally: Tally) -> Iterator[Batch]:
@@ -78,10 +78,3 @@ def _log(log: Any, lines: list[str]) -> RawLog:
 
 def _text(element: Any, path: str) -> str:
     return "" if element is None else (element.findtext("{*}" + path) or "").strip()
-
-
-def _null(text: str) -> tuple[float, ...]:
-    try:
-        return (float(text),)
-    except ValueError:
-        return ()

@@ -75,8 +75,11 @@ def _check_size(content: bytes) -> None:
             rows, columns, tail = 0, 26, b""
             with archive.open(entry) as sheet:
                 while block := sheet.read(BLOCK_BYTES):
-                    block, tail = tail + block, block[-32:]
-                    columns = max([columns, *map(_column_number, set(re.findall(rb' r="([A-Z]{2,3})\d', block)))])
+                    block, tail = tail + block, block[-200:]
+                    # Cells that are only formatted take no room, and often run to the sheet's edge.
+                    block = block[: max(block.rfind(b"v>"), block.rfind(b"is>"), 0)]
+                    wide = set(re.findall(rb' r="([A-Z]{2,3})\d+"[^>/]{0,99}>(?!</)', block))
+                    columns = max([columns, *map(_column_number, wide)])
                     rows = max([rows, *map(int, re.findall(rb'row r="(\d{1,10})"', block))])
             limits.check_columns(columns)
             if rows * columns > limits.MAX_SHEET_CELLS:
