@@ -1,4 +1,4 @@
-"""The baseline for `nightly`: Spark reads a lake's readings, passes each well through pandas untouched, and writes it."""
+"""The baseline for `nightly`: Spark reads the readings, passes each well through pandas, and writes it."""
 
 import sys
 

@@ -42,9 +42,7 @@ class Field:
     def first_night(self):
         cost = self.night()
         assert Lake(self.lake).dataset("scores").count_rows() >= 0.95 * self.rows
-        print(
-            f"nightly, {self.name}: {speed(self.rows, cost)}, largest Python {cost.python_mb:.0f} MB (target: under 1,000)"
-        )
+        print(f"nightly, {self.name}: {speed(self.rows, cost)}, {memory(cost)}")
         return cost
 
     def next_night(self):
@@ -61,6 +59,10 @@ def speed(rows, cost):
     return f"{cost.seconds:.1f} s, {rows / cost.seconds / 1e6:.2f} M rows/s"
 
 
+def memory(cost):
+    return f"largest Python {cost.python_mb:.0f} MB (target: under 1,000)"
+
+
 def year_of_nights(folder, nights):
     """One well gains a day each night. In this process, so that Spark's start-up cannot hide a slow drift."""
     folder.mkdir()
@@ -75,13 +77,9 @@ def year_of_nights(folder, nights):
         seconds.append((ingested - began, time.perf_counter() - ingested))
     for command, costs in zip(("ingest", "nightly"), zip(*seconds, strict=True), strict=True):
         early, late = statistics.median(costs[:14]), statistics.median(costs[-14:])
-        print(
-            f"{command} in process, median of the first 14 nights and the last 14 of {nights}: {early:.2f} s, {late:.2f} s"
-        )
+        print(f"{command} in process, median of the first and last 14 of {nights} nights: {early:.2f} s, {late:.2f} s")
     cost = lcspark("nightly", "--lake", lake.uri, "--master", "local[2]", "--full")
-    print(
-        f"nightly, one well of {len(readings):,} rows: {speed(len(readings), cost)}, largest Python {cost.python_mb:.0f} MB"
-    )
+    print(f"nightly, one well of {len(readings):,} rows: {speed(len(readings), cost)}, {memory(cost)}")
 
 
 def main():

@@ -62,7 +62,10 @@ def nightly(
     """With a `folder` such as "candidates/NAME", results go to tables under it and the lake's own are left alone."""
     packed = PackedModel.of(detector.load_model(model) if model else default_model(lake))
     given = profile if profile is not None and names_rules(profile) else None
-    inputs: dict[str, object] = {"model": model, "profile": given and given.model_dump(exclude_unset=True, include={"wells"})}
+    inputs: dict[str, object] = {
+        "model": model,
+        "profile": given and given.model_dump(exclude_unset=True, include={"wells"}),
+    }
     inputs |= {"rescore": rescore and vars(rescore), "folder": folder}
     run = Run("nightly", {name: value for name, value in inputs.items() if value}, packed.name)
     unused = [_Night(lake, folder, packed, given, rescore)]

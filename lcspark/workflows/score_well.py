@@ -28,15 +28,13 @@ class PackedModel:
 
     @classmethod
     def of(cls, model: detector.Model) -> "PackedModel":
-        paths = [path for path in model.folder.rglob("*") if path.is_file()]
-        return cls(model.name, {path.relative_to(model.folder).as_posix(): path.read_bytes() for path in paths})
+        return cls(model.name, {path.name: path.read_bytes() for path in model.folder.iterdir() if path.is_file()})
 
 
 @lru_cache(maxsize=1)
 def unpack(model: PackedModel) -> detector.Model:
     with tempfile.TemporaryDirectory() as folder:
         for name, content in model.files.items():
-            Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
             Path(folder, name).write_bytes(content)
         return detector.load_model(Path(folder))
 

@@ -6,10 +6,16 @@ import time
 from contextlib import ExitStack
 from functools import cache
 
+import pandas as pd
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from deltalake import DeltaTable
 
+import lcspark
+from lcspark import detector
 from lcspark.domain.channels import UNITS
+from lcspark.domain.tables import DAILY, EVENTS, SCORES
 from lcspark.lake import series
 from lcspark.simulate import simulate_well
 
@@ -26,6 +32,13 @@ def export(path, readings):
         readings.rename_columns([f"{n} ({UNITS[n]})" if n in UNITS else n for n in readings.column_names]), path
     )
     return path
+
+
+def other_model(folder):
+    """The bundled trees, ringing sooner."""
+    bundled = detector.load_model()
+    thresholds = {level: threshold / 2 for level, threshold in bundled.thresholds.items()}
+    return detector.save_model(folder, "other", bundled.scorer, thresholds).folder
 
 
 def files_under(folder):
@@ -60,3 +73,24 @@ def wait_until(condition, what, seconds=240):
 def small_files(monkeypatch, rows):
     """So that a short well spans many files."""
     monkeypatch.setattr(series, "FILE_ROWS", rows)
+
+
+def assert_same_as_scan(lake, *wells, folder="", **options):
+    """The lake's tables, read by deltalake alone, hold exactly these readings and what `scan` makes of them."""
+    readings = pa.concat_tables(wells, promote_options="default")
+    assert_same_rows(delta_rows(lake, "readings"), readings, readings.schema)
+    expected = lcspark.scan(readings.to_pandas(), **options)
+    for name, schema in {"scores": SCORES, "events": EVENTS, "daily": DAILY}.items():
+        assert_same_rows(delta_rows(lake, folder + name), pa.Table.from_pandas(getattr(expected, name)), schema)
+
+
+def delta_rows(lake, name):
+    return DeltaTable(f"{lake.uri}/{name}", storage_options=lake.files.delta_options).to_pyarrow_table(
+        engine="datafusion"
+    )
+
+
+def assert_same_rows(found, expected, schema):
+    order = [(name, "ascending") for name in ("well", "time", "alarm_time", "day") if name in schema.names]
+    found, expected = (rows.select(schema.names).cast(schema).sort_by(order).to_pandas() for rows in (found, expected))
+    pd.testing.assert_frame_equal(found, expected, check_exact=True)

@@ -1,0 +1,91 @@
+"""The jobs and `score` on real local Spark."""
+
+import os
+import signal
+
+import duckdb
+import pandas as pd
+import pyarrow as pa
+import pytest
+from deltalake import DeltaTable
+
+import lcspark
+from lcspark.domain.errors import InputError
+from lcspark.domain.tables import DAILY, EVENTS, READINGS, SCORES
+from lcspark.lake import Lake
+from lcspark.spark import on_spark, score
+from lcspark.workflows.ingest import ingest
+from lcspark.workflows.nightly import nightly
+from tests.lake.support import assert_same_as_scan, assert_same_rows, delta_rows, export, rig, wait_until
+
+pytestmark = pytest.mark.spark
+
+ODD_NAMES = [
+    "15/9-F-14",
+    "../up",
+    "007",
+    "a=b%2F",
+    'O\'Neil "1" #2',
+    "井-1",
+    "__HIVE_DEFAULT_PARTITION__",
+    "ab",
+    "AB",
+    "w" * 400,
+]
+
+
+def arrow_rows(frame, schema):
+    """Spark 3.5 has no `toArrow`."""
+    return pa.Table.from_pandas(frame.toPandas()[schema.names])
+
+
+def test_any_well_name_reads_the_same_from_deltalake_duckdb_and_spark(spark, tmp_path):
+    wells = [rig(), *(rig(name, 1) for name in ODD_NAMES)]
+    lake = Lake(tmp_path / "lake", create=True)
+    ingest([export(tmp_path / "field.parquet", pa.concat_tables(wells))], lake, engine=on_spark())
+    nightly(lake, on_spark())
+    assert_same_as_scan(lake, *wells)
+    for name, schema in {"readings": READINGS, "scores": SCORES, "events": EVENTS, "daily": DAILY}.items():
+        table, expected = DeltaTable(f"{lake.uri}/{name}"), delta_rows(lake, name)
+        assert len(expected) > 0
+        assert_same_rows(duckdb.from_arrow(table.to_pyarrow_dataset()).to_arrow_table(), expected, schema)
+        assert_same_rows(duckdb.read_parquet(table.file_uris()).to_arrow_table(), expected, schema)
+        in_spark = spark.read.option("basePath", table.table_uri).parquet(*table.file_uris())
+        assert_same_rows(arrow_rows(in_spark, schema), expected, schema)
+
+
+def test_score_gives_the_scores_of_scan_for_shuffled_and_repeated_rows(spark):
+    readings = pa.concat_tables([rig(), rig("B", 2)]).to_pandas()
+    repeated = pd.concat([readings, readings[::2].assign(pit_volume=float("nan"))]).sample(frac=1, random_state=0)
+    expected = pa.Table.from_pandas(lcspark.scan(readings).scores)
+    assert_same_rows(arrow_rows(score(spark.createDataFrame(repeated)), SCORES), expected, SCORES)
+
+
+def test_score_refuses_a_frame_that_is_not_readings(spark):
+    with pytest.raises(InputError, match="timestamp column"):
+        score(spark.sql("SELECT 'A' AS well, 1 AS time, 1.0 AS pit_volume"))
+    with pytest.raises(InputError, match="no pit volume"):
+        score(spark.sql("SELECT 'A' AS well, now() AS time, 1.0 AS spp"))
+
+
+def test_killed_runs_are_made_good_by_the_jobs_under_spark_submit(started, tmp_path):
+    wells = [rig(name, 100) for name in "ABCDEF"]
+    for number, well in enumerate(wells):
+        export(tmp_path / f"drop/{number}.parquet", well)
+    lake = tmp_path / "lake"
+    for arguments, first_work in ((["ingest", tmp_path / "drop"], "readings"), (["nightly"], "scores")):
+        run = started("lcspark", *arguments, "--lake", lake)
+        wait_until(lambda: any(lake.glob(f"{first_work}/*.parquet")), "the run to write")  # noqa: B023
+        os.killpg(run.pid, signal.SIGKILL)
+        assert run.wait() == -signal.SIGKILL
+        options = ["--properties-file", "conf/spark-local.properties", "--master", "local[2]"]
+        job = started("spark-submit", *options, f"jobs/{arguments[0]}.py", *arguments[1:], "--lake", lake)
+        assert job.wait() == 0, job.log.read_text()
+    assert_same_as_scan(Lake(lake), *wells)
+    assert Lake(lake).read("runs")["status"].to_pylist() == ["unfinished", "ok"] * 2
+
+
+def test_spark_submit_passes_on_a_refusal(started, tmp_path):
+    job = started("spark-submit", "jobs/nightly.py", "--lake", tmp_path / "nowhere")
+    assert job.wait() == 2
+    assert "there is no lake" in job.log.read_text()
