@@ -14,7 +14,7 @@ LABELS = pa.schema(
         ("end_time", TIME),
         ("label", pa.string()),
         ("tolerance_s", pa.int64()),  # how far a loss's written times may be from its true ones
-        ("rate_m3_h", pa.float64()),  # a loss's rate, where it is known
+        ("volume_m3", pa.float64()),  # the mud lost, where it is known
         ("source", pa.string()),  # the file's absolute path: labelling it again replaces its rows
     ]
 )

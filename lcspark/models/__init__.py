@@ -1,1 +1,20 @@
-"""Models."""
+"""Estimators, on scikit-learn's conventions. Each is imported on first use, so that scoring loads no scikit-learn."""
+
+from importlib import import_module
+from typing import Any
+
+_MODULES = {
+    "ShapeletTransform": "shapelet_transform",
+    "SVM": "classifiers",
+    "KNN": "classifiers",
+    "Logistic": "classifiers",
+    "ANN": "classifiers",
+    "XGBoost": "classifiers",
+}
+__all__ = list(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

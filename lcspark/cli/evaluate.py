@@ -1,0 +1,69 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from lcspark.cli.console import progress_bar, say, warn
+from lcspark.cli.lake_options import Master, storage_failures_reported
+from lcspark.domain.errors import InputError
+
+
+def evaluate(
+    configs: Annotated[
+        list[Path] | None, typer.Argument(metavar="[CONFIG]...", help="Training files to cross-validate.")
+    ] = None,
+    lake: Annotated[str | None, typer.Option(metavar="URI", help="The lake whose labels to judge by.")] = None,
+    model: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME|PATH", help="A finished model, judged on wells that it has not seen."),
+    ] = None,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="For figures.json and curves.png.")] = Path("evaluation"),
+    paper: Annotated[
+        str | None, typer.Option(metavar="b", help="Print that paper's table, for simulated wells.")
+    ] = None,
+    wells: Annotated[int, typer.Option(min=3, max=200, metavar="N", help="With --paper: how many wells.")] = 12,
+    hours: Annotated[int, typer.Option(min=6, max=1000, metavar="H", help="With --paper: the length of each.")] = 48,
+    seed: Annotated[int, typer.Option(min=0, max=2**31 - 1, metavar="S", help="With --paper.")] = 0,
+    master: Master = None,
+) -> None:
+    """Judge models on labelled wells that they were not trained on."""
+    from lcspark.evaluation.figures import Figures
+    from lcspark.evaluation.tables import side_by_side
+    from lcspark.lake import Lake
+    from lcspark.spark import on_spark
+    from lcspark.workflows import evaluate as workflow
+    from lcspark.workflows.engine import in_process
+    from lcspark.workflows.learning.config import load_config
+    from lcspark.workflows.registry import find_model
+
+    if paper is not None:
+        from lcspark.workflows.paper_b import paper_b_table
+
+        if paper.lower() != "b" or configs or lake or model or master:
+            raise InputError(
+                "--paper takes b, and simulates its own wells: give it no training file, model, lake or master"
+            )
+        with progress_bar("Running the paper's table") as progress:
+            table = paper_b_table(wells, hours, seed, progress)
+        say(table)
+        return
+    if lake is None:
+        raise InputError("give --lake URI, or --paper b for simulated wells")
+    if any(path.is_file() for path in (out, *out.parents)):
+        raise InputError(f"{out} is a file, or lies under one; give --out a folder")
+    settings = [load_config(path) for path in configs or ()]
+    with storage_failures_reported(), progress_bar("Evaluating") as progress:
+        opened, engine = Lake(lake), on_spark(master) if master else in_process
+        judgements = workflow.evaluate(
+            opened, settings, [find_model(opened, name) for name in model or ()], engine, progress
+        )
+        figures = [Figures.of(each.tallies) for each in judgements]
+        names = [each.name + " (leaks)" * bool(each.leaks) for each in judgements]
+        say(f"On wells held out, with 95% intervals:\n{side_by_side(list(zip(names, figures, strict=True)))}")
+        workflow.write_evaluation(judgements, figures, out)
+    for each in judgements:
+        if each.leaks:
+            warn(f"{each.name} is flattered, and can never be promoted: {' and '.join(each.leaks)}.")
+    for caution in dict.fromkeys(own.caution for own in figures if own.caution):
+        warn(caution)
+    say(f"Judged {', '.join(each.name for each in judgements)}; figures and curves are in {out}")

@@ -1,0 +1,33 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from lcspark.cli.console import progress_bar, say, warn
+from lcspark.cli.lake_options import LakeUri, Master, storage_failures_reported
+
+
+def train(
+    config: Annotated[Path, typer.Argument(help="A training file, such as conf/train-boosted.toml.")],
+    lake: LakeUri,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Also write the model's folder here.")] = None,
+    master: Master = None,
+) -> None:
+    """Fit one model to a lake's labels, and judge it on wells held out."""
+    from lcspark.evaluation.tables import side_by_side
+    from lcspark.lake import Lake
+    from lcspark.spark import on_spark
+    from lcspark.workflows import train as workflow
+    from lcspark.workflows.engine import in_process
+    from lcspark.workflows.learning.config import load_config
+
+    settings = load_config(config)
+    with storage_failures_reported(), progress_bar("Training") as progress:
+        opened = Lake(lake)
+        trained = workflow.train(opened, settings, on_spark(master) if master else in_process, out, progress)
+    if trained.figures:
+        say(f"On wells held out, with 95% intervals:\n{side_by_side(list(trained.figures.items()))}")
+    if trained.caution:
+        warn(trained.caution)
+    places = opened.uri + (f" and {out}" if out else "")
+    say(f"Trained {trained.name}, kept in {places}; `lcspark models promote {trained.name}` puts it to use")

@@ -1,0 +1,22 @@
+"""Figures as plain-text tables."""
+
+from collections.abc import Sequence
+
+from lcspark.evaluation.figures import DESCRIPTIONS, Figures
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def side_by_side(models: Sequence[tuple[str, Figures]]) -> str:
+    """A column a model, with 95% intervals in brackets."""
+    every = [figures for _, figures in models]
+    rows = [["", *(name for name, _ in models)]]
+    rows += [
+        [heading, *(it.estimates[name].show(form) for it in every)] for name, (heading, form) in DESCRIPTIONS.items()
+    ]
+    rows.append(["wells, losses, normal days", *(f"{it.wells}, {it.losses}, {it.normal_days:.1f}" for it in every)])
+    rows.append(["labelled time scored", *("-" if it.coverage is None else f"{it.coverage:.0%}" for it in every)])
+    return aligned(rows)

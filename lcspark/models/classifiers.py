@@ -1,0 +1,217 @@
+"""The shapelet paper's five classifiers of (row, feature), with its chosen settings as their defaults.
+
+scikit-learn and XGBoost do the fitting. What they learn is kept as a `Scorer`, which makes every prediction, here and
+in the detector alike.
+"""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import ClassifierMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import cross_val_predict
+from sklearn.neural_network import MLPClassifier
+from sklearn.svm import SVC
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from lcspark.domain.errors import InputError
+from lcspark.models.saving import SavedEstimator
+from lcspark.models.scorers import SVM_KERNELS, Scorer, to_probability
+from lcspark.models.trees import tree_arrays
+
+Scaling = Literal["standard", "minmax"]
+_CALIBRATION_FOLDS = 3
+
+
+class Classifier(ClassifierMixin, SavedEstimator):
+    """Two classes, of which the greater is the loss. Features are scaled by what the training rows held."""
+
+    form: ClassVar[str]
+    scaling: Scaling
+
+    def _learn(self, rows: np.ndarray, is_loss: np.ndarray) -> dict[str, np.ndarray]:
+        raise NotImplementedError
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        features, labels = validate_data(self, X, y, dtype=np.float64, ensure_all_finite="allow-nan")
+        self.classes_, classes = np.unique(labels, return_inverse=True)
+        if len(self.classes_) != 2:
+            raise InputError(f"a classifier needs both loss and normal rows, but got {len(self.classes_)} class(es)")
+        means = np.ma.masked_invalid(features).mean(axis=0).filled(0)
+        known = np.where(np.isnan(features), means, features)
+        by_scaling = {"standard": (means, known.std(axis=0)), "minmax": (known.min(axis=0), np.ptp(known, axis=0))}
+        offsets, spans = _choose("scaling", self.scaling, by_scaling)
+        scales = {"means": means, "offsets": offsets, "spans": np.where(np.ptp(known, axis=0) > 0, spans, 1.0)}
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)  # the number of passes is a setting, not a failure
+            learned = self._learn(Scorer(self.form, scales).scaled(features), classes == 1)
+        self.scorer_ = Scorer(self.form, scales | {name: np.ascontiguousarray(a) for name, a in learned.items()})
+        return self
+
+    def decision_function(self, X: ArrayLike) -> np.ndarray:
+        check_is_fitted(self)
+        features = validate_data(self, X, reset=False, dtype=np.float64, ensure_all_finite="allow-nan")
+        return self.scorer_.log_odds(features)
+
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        of_loss = to_probability(self.decision_function(X))
+        return np.column_stack([1 - of_loss, of_loss])
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        is_loss = self.decision_function(X) > 0
+        return self.classes_[is_loss.astype(int)]
+
+    def _fitted(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        return {"classes": self.classes_.tolist()}, dict(self.scorer_.arrays)
+
+    def _restore(self, facts: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
+        self.classes_, self.n_features_in_ = np.array(facts["classes"]), len(arrays["means"])
+        self.scorer_ = Scorer(self.form, arrays)
+
+
+class SVM(Classifier):
+    """Margins become probabilities by Platt's sigmoid, fitted on margins of rows that were held out."""
+
+    form = "support_vectors"
+
+    def __init__(self, kernel: str = "rbf", C: float = 10, gamma: float = 0.01, scaling: Scaling = "standard") -> None:
+        self.kernel = kernel
+        self.C = C
+        self.gamma = gamma
+        self.scaling = scaling
+
+    def _learn(self, rows: np.ndarray, is_loss: np.ndarray) -> dict[str, np.ndarray]:
+        kernel = _choose("kernel", self.kernel, {name: place for place, name in enumerate(SVM_KERNELS)})
+        # Unbounded, the grid's polynomial kernels with a large C and gamma can run for hours.
+        machine = SVC(kernel=self.kernel, C=self.C, gamma=self.gamma, max_iter=200 * len(rows))
+        margins = cross_val_predict(machine, rows, is_loss, cv=_CALIBRATION_FOLDS, method="decision_function")
+        sigmoid = LogisticRegression().fit(margins[:, None], is_loss)
+        machine.fit(rows, is_loss)
+        slope = sigmoid.coef_[0, 0]
+        settings = [kernel, self.gamma, slope, slope * machine.intercept_[0] + sigmoid.intercept_[0]]
+        return {"vectors": machine.support_vectors_.T, "duals": machine.dual_coef_[0], "settings": np.array(settings)}
+
+
+class KNN(Classifier):
+    """The paper gives no power for its Minkowski distance. Ours is 3, since 1 and 2 are its other two choices."""
+
+    form = "neighbours"
+
+    def __init__(
+        self, n_neighbors: int = 5, metric: str = "euclidean", weights: str = "distance", scaling: Scaling = "standard"
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.metric = metric
+        self.weights = weights
+        self.scaling = scaling
+
+    def _learn(self, rows: np.ndarray, is_loss: np.ndarray) -> dict[str, np.ndarray]:
+        if not isinstance(self.n_neighbors, int | np.integer) or not 1 <= self.n_neighbors <= len(rows):
+            raise InputError(f"n_neighbors must be a whole number from 1 to the {len(rows)} training rows")
+        power = _choose("metric", self.metric, {"manhattan": 1, "euclidean": 2, "minkowski": 3})
+        by_distance = _choose("weights", self.weights, {"uniform": 0, "distance": 1})
+        return {"vectors": rows.T, "is_loss": is_loss, "settings": np.array([self.n_neighbors, power, by_distance])}
+
+
+class Logistic(Classifier):
+    form = "layers"
+
+    def __init__(
+        self,
+        penalty: str = "l2",
+        C: float = 1,
+        solver: str = "lbfgs",
+        scaling: Scaling = "standard",
+        random_state: int | None = 0,
+    ) -> None:
+        self.penalty = penalty
+        self.C = C
+        self.solver = solver
+        self.scaling = scaling
+        self.random_state = random_state
+
+    def _learn(self, rows: np.ndarray, is_loss: np.ndarray) -> dict[str, np.ndarray]:
+        l1_ratio = _choose("penalty", self.penalty, {"l2": 0.0, "elasticnet": 0.5, "l1": 1.0})
+        fitted = LogisticRegression(
+            l1_ratio=l1_ratio, C=self.C, solver=self.solver, max_iter=500, random_state=self.random_state
+        ).fit(rows, is_loss)
+        return {"weights_0": fitted.coef_.T, "biases_0": fitted.intercept_}
+
+
+class ANN(Classifier):
+    form = "layers"
+
+    def __init__(
+        self,
+        layers: int = 2,
+        units: int = 32,
+        learning_rate: float = 1e-3,
+        epochs: int = 50,
+        scaling: Scaling = "standard",
+        random_state: int | None = 0,
+    ) -> None:
+        self.layers = layers
+        self.units = units
+        self.learning_rate = learning_rate
+        self.epochs = epochs
+        self.scaling = scaling
+        self.random_state = random_state
+
+    def _learn(self, rows: np.ndarray, is_loss: np.ndarray) -> dict[str, np.ndarray]:
+        fitted = MLPClassifier(
+            (self.units,) * self.layers,
+            learning_rate_init=self.learning_rate,
+            batch_size=min(64, len(rows)),
+            max_iter=self.epochs,
+            n_iter_no_change=self.epochs,
+            random_state=self.random_state,
+        ).fit(rows, is_loss)
+        weights = {f"weights_{layer}": array for layer, array in enumerate(fitted.coefs_)}
+        return weights | {f"biases_{layer}": array for layer, array in enumerate(fitted.intercepts_)}
+
+
+class XGBoost(Classifier):
+    form = "trees"
+
+    def __init__(
+        self,
+        n_estimators: int = 200,
+        learning_rate: float = 0.1,
+        max_depth: int = 4,
+        subsample: float = 0.8,
+        colsample_bytree: float = 0.8,
+        scaling: Scaling = "standard",
+        random_state: int | None = 0,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.learning_rate = learning_rate
+        self.max_depth = max_depth
+        self.subsample = subsample
+        self.colsample_bytree = colsample_bytree
+        self.scaling = scaling
+        self.random_state = random_state
+
+    def _learn(self, rows: np.ndarray, is_loss: np.ndarray) -> dict[str, np.ndarray]:
+        from xgboost import XGBClassifier
+
+        settings = {name: value for name, value in self.get_params().items() if name != "scaling"}
+        return tree_arrays(XGBClassifier(**settings, n_jobs=1).fit(rows, is_loss).get_booster())
+
+
+CLASSIFIERS: dict[str, type[Classifier]] = {
+    "svm": SVM,
+    "knn": KNN,
+    "logistic": Logistic,
+    "ann": ANN,
+    "xgboost": XGBoost,
+}
+
+
+def _choose(setting: str, given: str, choices: Mapping[str, Any]) -> Any:
+    if given not in choices:
+        raise InputError(f"{setting} must be one of {', '.join(choices)}, not {given!r}")
+    return choices[given]

@@ -1,0 +1,197 @@
+"""Keeping a field's labels and verdicts in its lake. A file is taken whole or not at all."""
+
+import difflib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lcspark.domain.errors import InputError
+from lcspark.domain.labels import LABELS, VERDICTS
+from lcspark.domain.tables import EVENTS
+from lcspark.lake import Lake
+from lcspark.lake.intake import READINGS, readings_ledger
+from lcspark.lake.series import times
+from lcspark.readers.problems import quoted
+from lcspark.readers.profile import FileRule
+from lcspark.workflows.label_file import LabelFile, Statement
+
+_EPOCH, _MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
+_QUARTER_HOUR = timedelta(minutes=15)
+_LABEL_OF = {"confirmed": "loss", "dismissed": "normal"}
+
+
+@dataclass
+class Labelled:
+    counts: dict[str, int] = field(default_factory=dict)  # by label or verdict
+    wells: set[str] = field(default_factory=set)
+    notes: list[str] = field(default_factory=list)
+
+    def count(self, statements: Sequence[Statement]) -> "Labelled":
+        for each in statements:
+            self.counts[each.says] = self.counts.get(each.says, 0) + 1
+            self.wells.add(str(each.well))
+        return self
+
+
+def known_labels(lake: Lake) -> pa.Table:
+    """What training and evaluation go by: the labels, and the verdicts as labels."""
+    verdicts = [row | {"label": _LABEL_OF[row["verdict"]]} for row in lake.read("verdicts", VERDICTS).to_pylist()]
+    labels = pa.Table.from_pylist(lake.read("labels", LABELS).to_pylist() + verdicts, LABELS)
+    return labels.sort_by([(name, "ascending") for name in ("well", "start_time", "end_time", "label")])
+
+
+def label(
+    lake: Lake,
+    path: Path,
+    rule: FileRule | None = None,
+    claims: Mapping[str, str] | None = None,
+    *,
+    tolerance: timedelta | None = None,
+    rest_normal: bool = False,
+    replace: bool = False,
+) -> Labelled:
+    """`rule` may give the well, the time zone and the date order. The zone defaults to that of each well's readings."""
+    rule, wells, file = rule or FileRule(), _Wells(lake), LabelFile(path, claims or {})
+    given = rule.well and rule.well.replace("{stem}", path.stem).replace("{folder}", path.absolute().parent.name)
+    statements = file.statements(
+        lambda name: wells.named(given or name or wells.of_file(path)),
+        lambda well: rule.timezone or wells.readings[well].timezone,
+        rule.date_order,
+    )
+    if not statements:
+        raise InputError(f"{path} holds no {'verdict' if file.holds_verdicts else 'label'}; fill in at least one row")
+    if file.holds_verdicts:
+        return judge(lake, statements)
+    result, kept = Labelled(), wells.with_readings(statements)
+    if not kept:
+        first = statements[0]
+        raise InputError(
+            f"no label of {path} has any readings: row {first.row} starts at {first.start:%F %T} UTC, and the readings "
+            f"of {first.well} run from {' to '.join(f'{at:%F %T}' for at in wells.span(str(first.well)))}; check "
+            "--timezone and --date-order, or ingest those days first"
+        )
+    for each in sorted(set(statements) - set(kept), key=lambda each: each.row):
+        result.notes.append(
+            f"row {each.row} was left out: {each.well} has no readings from {each.start:%F %T} UTC on to its end"
+        )
+    if tolerance is None and not file.is_by_row and _look_rounded(kept):
+        tolerance = _QUARTER_HOUR
+        result.notes.append("every loss starts and ends on a quarter hour, so --tolerance is taken as 15 minutes")
+    if rest_normal:
+        kept += [Statement(0, "normal", well, *wells.span(well)) for well in sorted({str(it.well) for it in kept})]
+    _keep(lake, kept, tolerance or timedelta(0), str(path.absolute()), replace)
+    return result.count(kept)
+
+
+def mark_normal(lake: Lake, well: str, replace: bool = False) -> Labelled:
+    """All of a reviewed well's readings so far, apart from its losses and ignored time."""
+    wells = _Wells(lake)
+    whole = [Statement(0, "normal", wells.named(well), *wells.span(wells.named(well)))]
+    _keep(lake, whole, timedelta(0), None, replace)
+    return Labelled().count(whole)
+
+
+def judge(lake: Lake, statements: Sequence[Statement]) -> Labelled:
+    """An id that the lake no longer has, after a rescoring, falls back on the times that came with it."""
+    events, wells = lake.read("events", EVENTS), _Wells(lake)
+    named = events.filter(pc.is_in(events["event_id"], pa.array([it.event_id for it in statements], pa.string())))
+    spans = {row["event_id"]: (row["well"], row["onset_time"], row["end_time"]) for row in named.to_pylist()}
+    placed = []
+    for each in statements:
+        well, start, end = spans.get(each.event_id, (each.well, each.start, each.end))
+        if well is None:
+            raise InputError(f"the lake has no event {quoted(each.event_id)}; see `SELECT event_id FROM events`")
+        placed.append(Statement(each.row, each.says, well, start, end or wells.span(well)[1], event_id=each.event_id))
+    judged_time = datetime.now(UTC)
+
+    def change(table: pa.Table) -> pa.Table:
+        by_well: dict[str | None, list[dict[str, Any]]] = {}
+        for row in table.to_pylist():
+            by_well.setdefault(row["well"], []).append(row)
+        for each in placed:
+            rows = by_well.setdefault(each.well, [])
+            rows[:] = [row for row in rows if row["end_time"] <= each.start or row["start_time"] >= each.end]
+            rows.append(_row(each) | {"verdict": each.says, "event_id": each.event_id, "judged_time": judged_time})
+        return pa.Table.from_pylist([row for rows in by_well.values() for row in rows], VERDICTS)
+
+    lake.update("verdicts", VERDICTS, change)
+    return Labelled().count(placed)
+
+
+def _keep(lake: Lake, statements: Sequence[Statement], tolerance: timedelta, source: str | None, replace: bool) -> None:
+    new = [
+        _row(each)
+        | {"label": each.says, "source": source}
+        | (
+            {"tolerance_s": round(tolerance.total_seconds()), "volume_m3": each.volume_m3}
+            if each.says == "loss"
+            else {}
+        )
+        for each in statements
+    ]
+    dropped = {each.well for each in statements} if replace else set()
+
+    def change(table: pa.Table) -> pa.Table:
+        rows = [row for row in table.to_pylist() if row["well"] not in dropped] + new
+        once = {(row["well"], row["start_time"], row["end_time"], row["label"]): row for row in rows}
+        return pa.Table.from_pylist(list(once.values()), LABELS)
+
+    lake.update("labels", LABELS, change)
+
+
+def _row(statement: Statement) -> dict[str, Any]:
+    return {"well": statement.well, "start_time": statement.start, "end_time": statement.end}
+
+
+def _look_rounded(statements: Sequence[Statement]) -> bool:
+    moments = [moment for each in statements if each.says == "loss" for moment in (each.start, each.end) if moment]
+    return bool(moments) and not any((moment - _EPOCH) % _QUARTER_HOUR for moment in moments)
+
+
+class _Wells:
+    """The wells that a lake has readings of."""
+
+    def __init__(self, lake: Lake) -> None:
+        self._lake = lake
+        self.readings = {name: well for name, well in readings_ledger(lake).contents.wells.items() if well.files}
+
+    def named(self, name: str) -> str:
+        alike = [well for well in self.readings if well.casefold() == name.strip().casefold()]
+        if name in self.readings or len(alike) == 1:
+            return name if name in self.readings else alike[0]
+        close = difflib.get_close_matches(name[:200], self.readings, 1)
+        hint = f"did you mean {close[0]!r}? Correct the name" if close else "name it as `readings` does"
+        raise InputError(f"the lake has no well {quoted(name)}; {hint}, or ingest its files first")
+
+    def of_file(self, path: Path) -> str:
+        """For a file with no well column: the well that it was ingested as, or that it is named after."""
+        files = self._lake.read("files").to_pylist() if self._lake.has("files") else []
+        for name in (*(row["wells"] for row in files if row["source"] == path.absolute().as_posix()), path.stem):
+            if name in self.readings:
+                return name
+        raise InputError("it does not say which well it is about; add a well column, or --well NAME")
+
+    def span(self, well: str) -> tuple[datetime, datetime]:
+        files = self.readings[well].files
+        return _EPOCH + files[0].first * _MICROSECOND, _EPOCH + files[-1].last * _MICROSECOND
+
+    def with_readings(self, statements: Sequence[Statement]) -> list[Statement]:
+        by_well: dict[str, list[Statement]] = {}
+        for each in statements:
+            by_well.setdefault(str(each.well), []).append(each)
+        found = []
+        for well, own in by_well.items():
+            bounds = [[((moment or _EPOCH) - _EPOCH) // _MICROSECOND for moment in (it.start, it.end)] for it in own]
+            (starts, ends), has_readings = np.array(bounds).T, np.zeros(len(own), bool)
+            for file in self.readings[well].files:
+                if (~has_readings & (starts <= file.last) & (ends >= file.first)).any():
+                    stamps = times(READINGS.read(self._lake.files, file, ["time"]))
+                    has_readings |= np.searchsorted(stamps, ends, "right") > np.searchsorted(stamps, starts)
+            found += [own[place] for place in np.flatnonzero(has_readings)]
+        return found

@@ -1,0 +1,91 @@
+"""A training file. conf/train-svm.toml explains each setting."""
+
+import tomllib
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import Field, ValidationError, field_validator, model_validator
+
+from lcspark.domain.errors import InputError
+from lcspark.models.recipes import Recipe, Section, named_recipe
+from lcspark.readers.text import decode
+
+Grid = dict[str, list[Any]]
+
+# The module that fits each kind of model. It has `check(config)` and `fit(windows, config, spread) -> Fitted`.
+FITTERS = {
+    "boosted": "lcspark.workflows.learning.fit_boosted",
+    **dict.fromkeys(("svm", "knn", "logistic", "ann", "xgboost"), "lcspark.workflows.learning.fit_classifier"),
+}
+
+
+class ModelChoice(Section):
+    kind: str = "boosted"
+    settings: dict[str, Any] = Field(default_factory=dict)
+    search: bool = False  # try all of `grid`, by folds of the training wells
+    grid: Grid | list[Grid] = Field(default_factory=list)
+    windows: int = Field(4000, ge=20, le=50_000)  # the most that a classifier learns from, half of them losses
+
+    @field_validator("kind")
+    @classmethod
+    def _known(cls, kind: str) -> str:
+        if kind not in FITTERS:
+            raise ValueError(f"unknown kind {kind!r}; use one of {', '.join(FITTERS)}")
+        return kind
+
+    @model_validator(mode="after")
+    def _has_a_grid(self) -> Self:
+        if self.search and not self.grid:
+            raise ValueError("search is on, but there is no [model.grid]; add one")
+        return self
+
+
+class Online(Section):
+    enabled: bool = False
+    rate: float = Field(0.1, gt=0, le=100)
+
+
+class Alarms(Section):
+    false_per_day: float = Field(1.0, gt=0, le=100)  # on the training wells, at normal sensitivity
+
+
+class Evaluation(Section):
+    folds: int = Field(5, ge=2)
+    tested: int | None = Field(None, ge=0)  # how many of the folds are held out in turn; None means all
+
+
+class TrainConfig(Section):
+    name: str = Field("model", pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,59}$")  # it names a folder
+    seed: int = Field(0, ge=0, lt=2**31)
+    model: ModelChoice = ModelChoice()
+    recipe: Recipe = named_recipe()
+    online: Online = Online()
+    alarms: Alarms = Alarms()
+    evaluation: Evaluation = Evaluation()
+
+    @field_validator("recipe", mode="before")
+    @classmethod
+    def _by_name(cls, recipe: Any) -> Any:
+        if isinstance(recipe, str):
+            return named_recipe(recipe)
+        return named_recipe(**recipe) if isinstance(recipe, dict) else recipe
+
+
+def load_config(path: Path) -> TrainConfig:
+    """With no `name`, the model is named after its kind."""
+    try:
+        given = tomllib.loads(decode(path.read_bytes()))
+        config = TrainConfig.model_validate(given)
+    except OSError as error:
+        raise InputError(f"cannot read the training file {path}: {error.strerror}") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"the training file {path} is not valid TOML: {error}") from None
+    except ValidationError as error:
+        first = error.errors()[0]
+        causes = {
+            "extra_forbidden": "there is no such setting",
+            "string_pattern_mismatch": "use up to 60 letters, digits, dots, hyphens and underscores",
+        }
+        cause = causes.get(first["type"], first["msg"].removeprefix("Value error, "))
+        raise InputError(f"the training file {path}, at {'.'.join(map(str, first['loc']))}: {cause}") from None
+    return config if "name" in given else config.model_copy(update={"name": config.model.kind})

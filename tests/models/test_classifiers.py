@@ -1,0 +1,68 @@
+"""Each numba scorer against the library that fitted it."""
+
+import numpy as np
+import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler, StandardScaler
+from sklearn.svm import SVC
+from xgboost import XGBClassifier
+
+from lcspark.domain.errors import InputError
+from lcspark.models import ANN, KNN, SVM, Logistic, XGBoost
+
+RANDOM = np.random.default_rng(0)
+ROWS, TESTS = RANDOM.normal(size=(2, 200, 4)) * [1, 10, 100, 1000] + [0, 0, 0, 20_000]
+IS_LOSS = ROWS[:, 0] + ROWS[:, 1] / 10 + RANDOM.normal(0, 0.5, 200) > 0
+
+
+def scaled(reference, scaler=StandardScaler):
+    return make_pipeline(scaler(), reference).fit(ROWS, IS_LOSS)
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf", "poly", "sigmoid"])
+def test_svm_log_odds_rise_in_line_with_the_margin(kernel):
+    margins = scaled(SVC(kernel=kernel, C=10, gamma=0.1)).decision_function(TESTS)
+    log_odds = SVM(kernel, gamma=0.1).fit(ROWS, IS_LOSS).decision_function(TESTS)
+    assert np.corrcoef(margins, log_odds)[0, 1] == pytest.approx(1, abs=1e-9)
+
+
+@pytest.mark.parametrize("weights", ["uniform", "distance"])
+@pytest.mark.parametrize(("metric", "power"), [("manhattan", 1), ("euclidean", 2), ("minkowski", 3)])
+def test_knn(metric, power, weights):
+    expected = scaled(KNeighborsClassifier(7, p=power, weights=weights)).predict_proba(TESTS)
+    found = KNN(7, metric, weights).fit(ROWS, IS_LOSS).predict_proba(TESTS)
+    np.testing.assert_allclose(found, expected.clip(0.001, 0.999), atol=1e-9)
+
+
+def test_logistic_with_min_max_scaling():
+    expected = scaled(LogisticRegression(), MinMaxScaler).predict_proba(TESTS)
+    np.testing.assert_allclose(Logistic(scaling="minmax").fit(ROWS, IS_LOSS).predict_proba(TESTS), expected, atol=1e-9)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_ann():
+    expected = scaled(MLPClassifier((32, 32), batch_size=64, max_iter=10, random_state=0)).predict_proba(TESTS)
+    np.testing.assert_allclose(ANN(epochs=10).fit(ROWS, IS_LOSS).predict_proba(TESTS), expected, atol=1e-9)
+
+
+def test_xgboost():
+    reference = XGBClassifier(
+        n_estimators=30, learning_rate=0.1, max_depth=4, subsample=0.8, colsample_bytree=0.8, random_state=0, n_jobs=1
+    )
+    found = XGBoost(n_estimators=30).fit(ROWS, IS_LOSS).predict_proba(TESTS)
+    np.testing.assert_allclose(found, scaled(reference).predict_proba(TESTS), atol=1e-5)
+
+
+def test_an_unknown_feature_stands_at_its_training_mean():
+    fitted = Logistic().fit(ROWS, IS_LOSS)
+    unknown, typical = TESTS.copy(), TESTS.copy()
+    unknown[:, 1], typical[:, 1] = np.nan, ROWS[:, 1].mean()
+    np.testing.assert_allclose(fitted.predict_proba(unknown), fitted.predict_proba(typical))
+
+
+def test_an_unknown_choice_is_named():
+    with pytest.raises(InputError, match="kernel must be one of linear, rbf"):
+        SVM("gauss").fit(ROWS, IS_LOSS)

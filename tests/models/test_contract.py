@@ -1,0 +1,79 @@
+"""What every exported estimator does alike."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+
+from lcspark import models
+from lcspark.domain.errors import InputError
+from lcspark.models import saving
+
+SMALL = {"min_length": 3, "n_candidates": 50, "epochs": 5, "n_estimators": 10}
+CLASSES = np.arange(60) % 2
+ROWS = np.random.default_rng(0).normal(size=(60, 8)) + np.outer(CLASSES, np.arange(8) % 2)
+
+
+@pytest.fixture(params=models.__all__)
+def estimator(request):
+    made = getattr(models, request.param)()
+    return made.set_params(**{name: value for name, value in SMALL.items() if name in made.get_params()})
+
+
+def answers(fitted, rows=ROWS):
+    return fitted.transform(rows) if hasattr(fitted, "transform") else fitted.predict_proba(rows)
+
+
+def test_fit_returns_itself_and_changes_neither_settings_nor_input(estimator):
+    settings, rows = estimator.get_params(), ROWS.copy()
+    assert estimator.fit(rows, CLASSES) is estimator
+    assert estimator.get_params() == settings
+    np.testing.assert_array_equal(rows, ROWS)
+    assert len(answers(estimator)) == len(ROWS)
+    assert np.isfinite(answers(estimator)).all()
+
+
+def test_a_clone_is_unfitted_and_refits_to_the_same_answers(estimator):
+    twin = clone(estimator.fit(ROWS, CLASSES))
+    with pytest.raises(NotFittedError):
+        answers(twin)
+    twin.fit(ROWS[:30] * 2, CLASSES[:30]).fit(ROWS, CLASSES)
+    np.testing.assert_array_equal(answers(twin), answers(estimator))
+
+
+def test_a_row_has_the_same_bits_in_any_batch(estimator):
+    estimator.fit(ROWS, CLASSES)
+    pieces = [answers(estimator, piece) for piece in np.split(ROWS, [1, 4, 21])]
+    np.testing.assert_array_equal(np.vstack(pieces), answers(estimator))
+
+
+def test_a_saved_estimator_loads_with_the_same_settings_and_answers(estimator, tmp_path):
+    estimator.fit(ROWS, CLASSES).save(tmp_path / "saved")
+    loaded = type(estimator).load(tmp_path / "saved")
+    assert loaded.get_params() == estimator.get_params()
+    np.testing.assert_array_equal(answers(loaded), answers(estimator))
+
+
+def test_a_newer_or_damaged_file_is_refused(estimator, tmp_path, monkeypatch):
+    estimator.fit(ROWS, CLASSES).save(tmp_path / "saved")
+    monkeypatch.setattr(saving, "FORMAT", 0)
+    with pytest.raises(InputError, match="newer"):
+        estimator.load(tmp_path / "saved")
+    (tmp_path / "saved").write_bytes(b"damaged")
+    with pytest.raises(InputError, match="not a saved estimator"):
+        estimator.load(tmp_path / "saved")
+
+
+def test_one_class_and_another_shape_are_refused(estimator):
+    with pytest.raises(InputError, match="class"):
+        estimator.fit(ROWS, np.zeros(len(ROWS)))
+    with pytest.raises(ValueError, match=r"channels|dim"):
+        answers(estimator.fit(ROWS, CLASSES), np.zeros((5, 2, 8)))
+
+
+def test_importing_the_package_loads_no_scikit_learn():
+    code = "import sys, lcspark.models, lcspark.models.online; sys.exit('sklearn' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
