@@ -1,6 +1,7 @@
 """From a unit as a rig spells it to a channel's stored unit. The spellings are in units.txt."""
 
 import re
+import threading
 import unicodedata
 from functools import cache, lru_cache
 from pathlib import Path
@@ -39,6 +40,8 @@ _REWRITES = (
 # Names, each at most cubed, with an optional scale in front: "1000 ft.lbf". Nothing else reaches pint's evaluator.
 _TERM = r"\(?[^\W\d_]+(\^[23])?\)?"
 _EXPRESSION = re.compile(rf"(10{{0,6}}[*/])?{_TERM}([*/]{_TERM}){{0,5}}")
+
+_FIRST_USE = threading.Lock()  # two threads would each build a registry, and their quantities would not mix
 
 
 class Conversion(NamedTuple):
@@ -94,7 +97,8 @@ def _quantity(spelling: str) -> Any:
         text = re.sub(pattern, replacement, text)
     if not _EXPRESSION.fullmatch(text) or not re.fullmatch(r"([^()]|\([^()]+\))*", text):
         return None
-    registry = _registry()
+    with _FIRST_USE:
+        registry = _registry()
     if not all(registry.parse_unit_name(name) for name in re.findall(r"[^\W\d_]+", text)):
         return None
     return registry.Quantity(1.0) * registry.parse_expression(text)

@@ -38,6 +38,7 @@ class Layout(BaseModel):
     date_order: DateOrder | None
     timezone: str | None
     channels: dict[str, tuple[Pick, ...]]  # several columns are summed
+    units_lacking: tuple[str, ...] = ()  # channels whose unit had to be given, each with the settings that gave it
 
     @property
     def key(self) -> str:

@@ -12,7 +12,7 @@ from lcspark.readers import names
 from lcspark.readers.candidates import Evidence
 from lcspark.readers.choice import Choice, choose_channels
 from lcspark.readers.date_orders import DateOrders
-from lcspark.readers.layout import Layout, Plan
+from lcspark.readers.layout import Layout, Plan, digest
 from lcspark.readers.problems import Problem, quoted
 from lcspark.readers.profile import FileRule
 from lcspark.readers.survey import LogSurvey, Survey
@@ -55,7 +55,7 @@ def settle_in_full(surveys: Sequence[Survey], known: Iterable[Layout] = ()) -> l
         for place, seen in table.log.evidence.items():
             evidence[table.key][place] = evidence[table.key].get(place, Evidence()).joined(seen)
     zones = {(it.well, it.stamp_style): it.timezone for it in earlier.values() if it.timezone}
-    for table, rule in zip(tables, _with_units_that_apply(tables), strict=True):
+    for table, rule in zip(tables, _with_units_that_apply(tables, earlier.values()), strict=True):
         table.choice = choose_channels(table.log.candidates, evidence[table.key], rule, earlier.get(table.key))
         table.notes += filter(None, [table.naming.note, *table.choice.notes])
         _lay_out(table, earlier.get(table.key), orders, zones.get((table.naming.well, table.log.stamp_style)))
@@ -91,25 +91,34 @@ def _named(survey: Survey) -> tuple[Plan, list[Settled]]:
         return plan, []
 
 
-def _with_units_that_apply(tables: list[Settled]) -> Iterator[FileRule]:
+def _with_units_that_apply(tables: list[Settled], earlier: Iterable[Layout]) -> Iterator[FileRule]:
     """A given unit corrects a stated one, unless files under the same settings state none: then it is for them."""
-
-    def states(table: Settled, channel: str) -> bool:
-        stated = [it.meaning.unit for it in table.log.candidates.get(channel, ()) if not it.meaning.vague]
-        return any(unit and units.conversion(unit, channel) for unit in stated)
-
-    lacking = {
-        (table.survey.rule.model_dump_json(), channel)
-        for table in tables
-        for channel in table.survey.rule.units
-        if channel in table.log.candidates and not states(table, channel)
+    lacking = {it for layout in earlier for it in layout.units_lacking} | {
+        it for table in tables for it in _units_lacking(table)
     }
     for table in tables:
         rule = table.survey.rule
-        settings = rule.model_dump_json()
-        own = [channel for channel in rule.units if (settings, channel) in lacking and states(table, channel)]
+        own = [
+            channel for channel in rule.units if _unit_scope(rule, channel) in lacking and _states_unit(table, channel)
+        ]
         table.notes += [f"it keeps its own unit for {', '.join(own)}; --unit serves the files with none"] * bool(own)
         yield rule.model_copy(update={"units": {name: unit for name, unit in rule.units.items() if name not in own}})
+
+
+def _states_unit(table: Settled, channel: str) -> bool:
+    stated = [it.meaning.unit for it in table.log.candidates.get(channel, ()) if not it.meaning.vague]
+    return any(unit and units.conversion(unit, channel) for unit in stated)
+
+
+def _unit_scope(rule: FileRule, channel: str) -> str:
+    return f"{channel}:{digest(rule.model_dump())}"
+
+
+def _units_lacking(table: Settled) -> tuple[str, ...]:
+    rule = table.survey.rule
+    return tuple(
+        _unit_scope(rule, it) for it in rule.units if it in table.log.candidates and not _states_unit(table, it)
+    )
 
 
 def _lay_out(table: Settled, known: Layout | None, orders: DateOrders, known_zone: str | None) -> None:
@@ -139,6 +148,7 @@ def _lay_out(table: Settled, known: Layout | None, orders: DateOrders, known_zon
         date_order=order,
         timezone=rule.timezone or (known.timezone if known else known_zone),
         channels=table.choice.channels,
+        units_lacking=_units_lacking(table),
     )
 
 

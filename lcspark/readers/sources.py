@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import threading
 import zipfile
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import ExitStack
@@ -47,7 +48,7 @@ class Source:
                 stream, packed = stack.enter_context(self.path.open("rb")), self.path.stat().st_size
             else:
                 status = self.path.stat()
-                archive = _archive(self.path, status.st_mtime_ns, status.st_size, os.getpid())
+                archive = _archive(self.path, status.st_mtime_ns, status.st_size, os.getpid(), threading.get_ident())
                 if self.member not in archive.NameToInfo:
                     raise InputError("it has gone from its archive; run the command again")
                 entry = archive.getinfo(self.member)
@@ -92,8 +93,8 @@ def is_delta_table(path: Path) -> bool:
     return os.path.isdir(path / "_delta_log")  # noqa: PTH112, as above
 
 
-@lru_cache(maxsize=1)
-def _archive(path: Path, *version_and_process: int) -> zipfile.ZipFile:
+@lru_cache(maxsize=16)
+def _archive(path: Path, *version_and_thread: int) -> zipfile.ZipFile:
     """Listing an archive anew for each member would take time as the square of their number."""
     return zipfile.ZipFile(path)
 

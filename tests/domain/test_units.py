@@ -1,3 +1,6 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
 import pint
 import pytest
 
@@ -62,3 +65,18 @@ def test_every_unit_that_a_message_suggests_is_known(channel):
     suggested = units.examples(channel).replace(" or ", ", ").split(", ")
     assert all(units.conversion(unit, channel) for unit in suggested)
     assert units.conversion(UNITS[channel].upper(), channel) == (1, False)
+
+
+def test_threads_that_start_together_share_one_registry():
+    for cached in (units._registry, units._quantity, units.conversion):
+        cached.cache_clear()
+    spellings = ["t", "klbf", "kdaN", "kip", "lbf", "kg", "N", "daN"]
+    start = threading.Barrier(len(spellings))
+
+    def convert(unit):
+        start.wait()
+        return units.conversion(unit, "wob")
+
+    with ThreadPoolExecutor(len(spellings)) as pool:
+        assert all(pool.map(convert, spellings))
+    assert units._registry.cache_info().misses == 1

@@ -62,3 +62,10 @@ def test_a_header_that_changed_since_the_plan_is_refused(write):
     write("1.csv", "time,TVA (bbl)", "2019-01-04 10:00:01,1")
     with pytest.raises(InputError, match="changed"):
         values(plan)
+
+
+def test_a_unit_given_for_earlier_files_does_not_override_a_later_files_own(write):
+    bare = write("1.csv", "time,TVA", "2019-01-04 10:00:01,1000")
+    stated = write("2.csv", "time,TVA (m3)", "2019-01-04 10:00:01,50")
+    options = {"units": {"pit_volume": "L"}}
+    assert values(plan_for(stated, plan_for(bare, **options), **options))[0][1] == 50
