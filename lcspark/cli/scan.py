@@ -1,7 +1,7 @@
 """`lcspark scan`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -15,6 +15,7 @@ def scan(
         Path, typer.Option(metavar="DIR", help="Gets events.csv, daily.csv, scores.parquet and report.html.")
     ],
     report: Annotated[bool, typer.Option("--report/--no-report", help="Write report.html.")] = True,
+    report_units: Annotated[Literal["metric", "oilfield"], typer.Option(help="m3 and m, or bbl and ft.")] = "metric",
     model: Annotated[
         Path | None, typer.Option(metavar="PATH", help="A model folder. Default: the bundled one.")
     ] = None,
@@ -34,11 +35,18 @@ def scan(
     field, chosen = reading.profile_from_options(well, timezone, date_order, column, unit, profile), load_model(model)
     with progress_bar("Reading") as progress:
         found = read_wells(paths, field, progress)
-    for note in [*found.notes, *(f"{file}: skipped: {reason}" for file, reason in found.skipped.items())]:
+    notes = [*found.notes, *(f"{file}: skipped: {reason}" for file, reason in found.skipped.items())]
+    for note in notes:
         warn(note)
     settings = {name: field.for_well(name, found.zones.get(name)) for name in found.wells}
     with progress_bar("Scoring") as progress:
         result = scan_wells(found.wells, settings, chosen, progress)
     write_scan(result, out)
+    if report:
+        from lcspark.report import write_scan_report
+        from lcspark.workflows.history import scan_histories
+
+        notes += [f"{file}: could not be read: {reason}" for file, reason in found.refused.items()]
+        write_scan_report(scan_histories(result, settings), chosen, out / "report.html", report_units, notes)
     say(f"{summarise(result.daily)}. Written to {out}")
     found.check()

@@ -1,0 +1,172 @@
+"""Writes the pages. Each holds its own style, script and data, so it opens anywhere with no network."""
+
+import base64
+import hashlib
+import os
+import re
+import shlex
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+
+from lcspark.detector import Model
+from lcspark.domain.errors import InputError
+from lcspark.domain.progress import Progress, no_progress
+from lcspark.domain.settings import FieldSettings
+from lcspark.lake import Lake
+from lcspark.lake.intake import FILES, readings_ledger
+from lcspark.report import figures, wording
+from lcspark.report.tracks import plot_data
+from lcspark.report.well import Totals, Well
+from lcspark.report.wording import Units, UnitSystem
+from lcspark.workflows import similar
+from lcspark.workflows.history import HOUR_US, History, Row, lake_histories, microseconds
+from lcspark.workflows.whole_file import whole_file
+
+_TEMPLATES = Path(__file__).with_name("templates")
+_WELL_PAGE = re.compile(r"[a-z0-9-]+-[0-9a-f]{10}\.html")
+_SIMILAR_EVENTS = 3
+_WELLS_IN_FULL_DETAIL = 8  # in one file
+_STILL_DRILLING = 7 * 24 * HOUR_US  # a well silent for longer is taken to be finished
+
+
+@dataclass(frozen=True)
+class Written:
+    entry: Path
+    wells: int
+    losses: int  # not dismissed
+    volume_m3: float
+
+
+def write_scan_report(
+    histories: Sequence[History], model: Model, file: Path, units: UnitSystem = "metric", notes: Sequence[str] = ()
+) -> None:
+    """One file: the wells ranked, then each well with its events."""
+    wells = _gather(histories, model, None, min(_WELLS_IN_FULL_DETAIL / max(len(histories), 1), 1), no_progress)
+    ranked = _ranked([(well, well.whole) for well in wells])
+    _write(_templates(units, lambda well: ""), "scan.html", file, wells=wells, whole=ranked, notes=notes, alike=None)
+
+
+def write_field_report(
+    lake: Lake,
+    out: Path,
+    *,
+    units: UnitSystem = "metric",
+    timezone: str | None = None,
+    hours: float = 24,
+    find_similar: bool = True,
+    model: Model | None = None,
+    progress: Progress = no_progress,
+) -> Written:
+    """`index.html`, and a page a well under `wells/`. Without a `timezone`, each well is shown on its own clock."""
+    from lcspark.workflows.nightly import default_model
+
+    _check(timezone, hours)
+    histories, now = lake_histories(lake), microseconds(datetime.now(UTC))
+    find_similar = find_similar and similar.can_compare() and sum(len(it.events) for it in histories) > 1
+    with ThreadPoolExecutor(1) as meanwhile:
+        if find_similar:
+            meanwhile.submit(similar.load_dtw)
+        wells = _gather(histories, model or default_model(lake), timezone, 1, lambda done, of: progress(done, 2 * of))
+    alike = _alike(wells) if find_similar else None
+
+    pages = _templates(units, lambda well: f"{well.key}.html", lake=shlex.quote(lake.uri))
+    for done, well in enumerate(wells, len(wells) + 1):
+        _write(pages, "well.html", out / "wells" / f"{well.key}.html", well=well, alike=alike)
+        progress(done, 2 * len(wells))
+
+    # One rig's clock set years ahead must not push every other well out of the morning's view.
+    ends = [max(history.last, history.last_reading) for history in histories]
+    end = max([end for end in ends if end <= now + 24 * HOUR_US] or ends)
+    start = end - int(hours * HOUR_US)
+    active = [well for well, last in zip(wells, ends, strict=True) if last > start - _STILL_DRILLING]
+    zones, named = {well.zone for well in wells}, {well.name for well in wells}
+    _write(
+        _templates(units, lambda well: f"wells/{well.key}.html"),
+        "field.html",
+        out / "index.html",
+        start=start,
+        end=end,
+        age=now - end,
+        zone=min(zones) if len(zones) == 1 else "UTC",
+        latest=_ranked([(well, well.totals(start, end)) for well in active]),
+        whole=_ranked([(well, well.whole) for well in wells]),
+        unscored_wells=[
+            name for name, it in readings_ledger(lake).contents.wells.items() if it.files and name not in named
+        ],
+        set_aside=[row for row in lake.read(FILES.name, FILES.schema).to_pylist() if row["fate"] == "set_aside"],
+    )
+    for page in {*(out / "wells").glob("*.html")} - {out / "wells" / f"{well.key}.html" for well in wells}:
+        if _WELL_PAGE.fullmatch(page.name):  # of a well since withdrawn
+            page.unlink()
+    losses, volume = sum(well.whole.losses for well in wells), sum(well.whole.volume_m3 for well in wells)
+    return Written(out / "index.html", len(wells), losses, volume)
+
+
+def _check(timezone: str | None, hours: float) -> None:
+    if not 0 < hours <= 24 * 366:
+        raise InputError("--hours must be over 0, and at most a year")
+    try:
+        FieldSettings().for_well("", timezone)
+    except ValueError:
+        raise InputError(f"unknown time zone {timezone!r}; use an IANA name such as Europe/Oslo or UTC") from None
+
+
+def _gather(
+    histories: Sequence[History], model: Model, zone: str | None, detail: float, progress: Progress
+) -> list[Well]:
+    wells = []
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as threads:  # Arrow and NumPy release the interpreter
+        for well in threads.map(lambda history: Well(history, model, zone, detail), histories):
+            wells.append(well)
+            progress(len(wells), len(histories))
+    return wells
+
+
+def _alike(wells: Sequence[Well]) -> dict[str, list[tuple[Well, Row, float]]]:
+    events = [(well, event) for well in wells for event in well.history.events]
+    found = similar.nearest(np.concatenate([well.outlines for well in wells]), range(len(events)), _SIMILAR_EVENTS)
+    return {
+        event["event_id"]: [(*events[place], distance) for place, distance in others]
+        for (_, event), others in zip(events, found, strict=True)
+    }
+
+
+def _ranked(rows: list[tuple[Well, Totals]]) -> list[tuple[Well, Totals]]:
+    return sorted(rows, key=lambda row: (-row[1].volume_m3, -row[1].losses, -row[1].unscored_us, row[0].name))
+
+
+def _templates(system: UnitSystem, page_of: Callable[[Well], str], lake: str | None = None) -> jinja2.Environment:
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_TEMPLATES),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    script = "".join((_TEMPLATES / name).read_text(encoding="utf-8") for name in ("drawing.js", "plots.js"))
+    templates.filters |= {"clock": wording.clock, "duration": wording.duration, "plain": wording.plain}
+    templates.globals |= {
+        "units": Units(system),
+        "figures": figures,
+        "plot_data": plot_data,
+        "page_of": page_of,
+        "lake": lake,
+        "built": datetime.now(UTC),
+        "style": (_TEMPLATES / "style.css").read_text(encoding="utf-8"),
+        "script": script,
+        "script_digest": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    }
+    return templates
+
+
+def _write(templates: jinja2.Environment, name: str, path: Path, **facts: Any) -> None:
+    page = templates.get_template(name).render(**facts)
+    with whole_file(path) as file:
+        file.write(page.encode(errors="backslashreplace"))  # a file's name need not be UTF-8

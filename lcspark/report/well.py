@@ -1,0 +1,108 @@
+"""All that the pages show of one well, gathered in one pass over its history."""
+
+import hashlib
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from lcspark.detector import Model
+from lcspark.report.thinning import Extremes, Runs, bucket_edges
+from lcspark.report.wording import NO_READINGS_SINCE, NOT_SCORED_YET, sensor_faults, unscored_reason
+from lcspark.workflows.history import HOUR_US, MINUTE_US, History, Row, microseconds
+from lcspark.workflows.shape_match import Match, Matcher
+from lcspark.workflows.similar import Outlines
+
+PLOTTED = (
+    *("pit_volume", "flow_in", "flow_out", "flow_out_pct", "pump_rate", "spp", "bit_depth", "hole_depth"),
+    *("probability", "returns_pct_of_expected", "pit_unexplained_m3"),
+)
+# The most buckets on a well's own page: for its whole history, its last day, and all its events together.
+_WHOLE, _LAST_DAY, _EVENTS = 5000, 2200, 16_000
+_FEWEST_AN_EVENT, _MOST_AN_EVENT = 60, 600
+_AROUND_AN_EVENT = 25 * MINUTE_US
+
+
+@dataclass(frozen=True)
+class Totals:
+    """A well between two times."""
+
+    events: list[Row]  # those that were under way, dismissed ones too
+    volume_m3: float
+    scored_us: int
+    unscored: list[tuple[str, int]]  # by reason, longest first
+    faults: list[tuple[str, int]]
+
+    def count(self, *verdicts: str | None) -> int:
+        return sum(event["verdict"] in verdicts for event in self.events)
+
+    @property
+    def losses(self) -> int:
+        return self.count(None, "confirmed")
+
+    @property
+    def unscored_us(self) -> int:
+        return sum(length for _, length in self.unscored)
+
+
+class Well:
+    def __init__(self, history: History, model: Model, zone: str | None = None, detail: float = 1) -> None:
+        """`detail` is the share of the usual buckets, for pages that hold many wells."""
+        self.history, self.name, self.zone = history, history.well, zone or history.settings.timezone
+        # Only letters and digits of the name reach a path. The digest keeps apart names that then look alike.
+        stem = re.sub(r"[^a-z0-9]+", "-", self.name.lower()).strip("-")[:40] or "well"
+        self.key = f"{stem}-{hashlib.sha256(self.name.encode()).hexdigest()[:10]}"
+
+        each = int(np.clip(detail * _EVENTS / max(len(history.events), 1), _FEWEST_AN_EVENT, _MOST_AN_EVENT))
+        spans = [(history.first, history.last, max(int(detail * _WHOLE), 1000))]
+        spans += [(max(history.first, history.last - 24 * HOUR_US), history.last, max(int(detail * _LAST_DAY), 1))]
+        spans += [(*self.window(event), each) for event in history.events]
+        columns = PLOTTED + ("trip_tank",) * any(map(seen_on_trip_tank, history.events))
+        self.extremes = Extremes(columns, bucket_edges(spans))
+        self.statuses, self.rig_states = Runs("status", history.first), Runs("rig_state", history.first)
+        outlines, matcher = Outlines(history), Matcher(history, model)
+        samples = [*outlines.samples, *matcher.samples]
+        for table in history.read({*columns, "status", "rig_state", *(each.column for each in samples)}):
+            for collector in (self.extremes, self.statuses, self.rig_states):
+                collector.add(table)
+            for sampled in samples:
+                sampled.add(table)
+        self.outlines = outlines.array()
+        self.matches: dict[str, Match] = matcher.matches()
+        self.whole = self.totals(history.first, max(history.last, history.last_reading))
+
+    def window(self, event: Row) -> tuple[int, int]:
+        """What an event's plot shows."""
+        start, end = self.history.span(event)
+        margin = max(_AROUND_AN_EVENT, (end - start) // 4)
+        return max(start - margin, self.history.first), min(end + margin, self.history.last)
+
+    def totals(self, start: int, end: int) -> Totals:
+        """An event that runs past either time gives its mud in proportion."""
+        history, events, volume = self.history, [], 0.0
+        for event in history.events:
+            onset, finish = history.span(event)
+            if finish > start and onset < end:
+                events.append(event)
+                share = (min(finish, end) - max(onset, start)) / (finish - onset) if finish > onset else 1
+                volume += event["volume_m3"] * share * (event["verdict"] != "dismissed")
+        lengths = self.statuses.lengths(start, end)
+        read_to = int(np.clip(history.last_reading, history.last, max(end, history.last)))
+        lengths[NOT_SCORED_YET] = read_to - max(history.last, start)
+        lengths[NO_READINGS_SINCE] = end - max(read_to, start)
+        scored, unscored, faults = 0, Counter[str](), Counter[str]()
+        for status, length in lengths.items():
+            if reason := unscored_reason(status):
+                unscored[reason] += length
+            else:
+                scored += length
+            faults.update(dict.fromkeys(sensor_faults(status), length))
+        return Totals(events, volume, scored, (+unscored).most_common(), faults.most_common())
+
+    def minutes_to_alarm(self, event: Row) -> float:
+        return (microseconds(event["alarm_time"]) - self.history.span(event)[0]) / MINUTE_US
+
+
+def seen_on_trip_tank(event: Row) -> bool:
+    return str(event["evidence"]).startswith("trip tank")

@@ -1,0 +1,100 @@
+"""Numbers, times and statuses as a driller reads them."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+from zoneinfo import ZoneInfo
+
+from lcspark.domain.channels import M3_PER_BBL, UNITS
+from lcspark.workflows.history import HOUR_US, MINUTE_US, moment_at
+
+UnitSystem = Literal["metric", "oilfield"]
+
+_STORED = UNITS | {"pit_unexplained_m3": "m3", "returns_pct_of_expected": "%", "probability": "", "rate": "m3/h"}
+# How many of the shown unit make a stored one. Written out, since loading pint would double the time of a scan.
+_SHOWN = {
+    "metric": {"m3": ("m³", 1.0), "m3/h": ("m³/h", 1.0)},
+    "oilfield": {
+        "m3": ("bbl", 1 / M3_PER_BBL),
+        "m3/h": ("bbl/h", 1 / M3_PER_BBL),
+        "L/min": ("gpm", 42 / (1000 * M3_PER_BBL)),
+        "kPa": ("psi", 1 / 6.894757293168),
+        "m": ("ft", 1 / 0.3048),
+    },
+}
+NOT_SCORED_YET, NO_READINGS_SINCE = "not_scored_yet", "no_readings_since"
+_REASONS = {
+    "no_data": "no readings",
+    "warming_up": "learning the well's baseline",
+    "missing_channels": "channels missing",
+    "no_returns_expected": "no returns expected",
+    "no_returns_yet": "no returns seen yet (riserless, or a total loss)",
+    "tripping": "tripping with no trip tank",
+    "no_sound_sensor": "no sound pit or returns sensor",
+    "pumps_unknown": "returns stopped, pumps not known",
+    NOT_SCORED_YET: "waiting for the nightly run",
+    NO_READINGS_SINCE: "readings have stopped",
+}
+NAMES = {
+    "pit_volume": "pit volume",
+    "flow_out_pct": "flow paddle",
+    "flow_out": "flow out",
+    "flow_in": "flow in",
+    "spp": "standpipe pressure",
+    "pit_unexplained_m3": "unexplained pit change",
+    "returns_pct_of_expected": "returns against expected",
+}
+
+
+def plain(text: str) -> str:
+    """A status's or a channel's name, in words."""
+    return re.sub(r"\w+", lambda word: NAMES.get(word[0], word[0].replace("_", " ")), text)
+
+
+def unscored_reason(status: str) -> str | None:
+    reason, _, detail = status.partition(": ")
+    if reason == "ok":
+        return None
+    return _REASONS.get(reason, plain(reason)) + (f" ({plain(detail)})" if reason == "missing_channels" else "")
+
+
+def sensor_faults(status: str) -> list[str]:
+    reason, _, detail = status.partition(": ")
+    return plain(detail).split(", ") if detail and reason not in ("missing_channels", "no_data") else []
+
+
+def duration(length_us: float) -> str:
+    if length_us < 59.5 * MINUTE_US:
+        return f"{length_us / MINUTE_US:.0f} min" if length_us >= MINUTE_US or not length_us else "under 1 min"
+    return f"{length_us / HOUR_US:,.1f} h" if length_us < 100 * HOUR_US else f"{length_us / 24 / HOUR_US:,.1f} days"
+
+
+def clock(time: datetime | int, zone: str) -> str:
+    moment = time if isinstance(time, datetime) else moment_at(time)
+    return moment.astimezone(ZoneInfo(zone)).strftime("%Y-%m-%d %H:%M %Z")
+
+
+@dataclass(frozen=True)
+class Units:
+    system: UnitSystem = "metric"
+
+    def of(self, column: str) -> tuple[str, float]:
+        """The unit in which a column is shown, and what its stored values are multiplied by."""
+        return _SHOWN[self.system].get(_STORED[column], (_STORED[column], 1.0))
+
+    def volume(self, m3: float | None) -> str:
+        return self._amount(m3, "pit_volume", 1)
+
+    def rate(self, m3_h: float | None) -> str:
+        return self._amount(m3_h, "rate", 1)
+
+    def depth(self, metres: float | None) -> str:
+        return self._amount(metres, "hole_depth", 0)
+
+    def evidence(self, text: str) -> str:
+        return re.sub(r"(\d+\.?\d*) m3\b", lambda found: self.volume(float(found[1])), text)
+
+    def _amount(self, value: float | None, column: str, places: int) -> str:
+        unit, factor = self.of(column)
+        return "–" if value is None else f"{value * factor:,.{places}f}\N{NO-BREAK SPACE}{unit}"

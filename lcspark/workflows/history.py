@@ -1,0 +1,125 @@
+"""A scored well, as the report and the search for similar events read it: a file at a time, from a lake or a scan."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from lcspark.domain.channels import CHANNELS
+from lcspark.domain.errors import InputError
+from lcspark.domain.grid import BIN_US, HOLD_BINS
+from lcspark.domain.labels import VERDICTS
+from lcspark.domain.settings import WellSettings
+from lcspark.domain.tables import DAILY, EVENTS
+from lcspark.lake import Lake
+from lcspark.lake.intake import READINGS, readings_ledger
+from lcspark.lake.scoring import scoring_ledger, scoring_tables
+from lcspark.lake.series import DataFile, SeriesTable, times
+from lcspark.workflows.scan import Scan
+from lcspark.workflows.verdicts import with_verdicts
+
+MINUTE_US = 60_000_000
+HOUR_US = 60 * MINUTE_US
+_EPOCH, _MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
+
+Row = dict[str, Any]
+
+
+def microseconds(moment: datetime) -> int:
+    return (moment - _EPOCH) // _MICROSECOND
+
+
+def moment_at(time: int) -> datetime:
+    return _EPOCH + int(time) * _MICROSECOND
+
+
+@dataclass(frozen=True)
+class History:
+    """Times are microseconds since 1970."""
+
+    well: str
+    settings: WellSettings
+    first: int  # the start of its first scored bin
+    last: int
+    last_reading: int  # later than `last` where readings are waiting to be scored
+    events: list[Row]  # in order, each with its `verdict`
+    daily: list[Row]
+    # Gives tables with `time` and some of the columns asked for. Each column comes in time order.
+    read: Callable[[Collection[str]], Iterable[pa.Table]]
+
+    def span(self, event: Row) -> tuple[int, int]:
+        """From its onset to its end, or to the last score while it is open."""
+        return microseconds(event["onset_time"]), microseconds(event["end_time"]) if event["end_time"] else self.last
+
+
+class Samples:
+    """One column's values at given times, picked as a history goes by. A value stands for a minute; then it is NaN."""
+
+    def __init__(self, column: str, at: np.ndarray) -> None:
+        self.column, self._at = column, at
+        self.values = np.full(at.shape, np.nan)
+
+    def add(self, table: pa.Table) -> None:
+        if self.column in table.column_names and len(table) and self._at.size:
+            stamps = times(table)
+            rows = np.searchsorted(stamps, self._at, "right") - 1
+            here = (rows >= 0) & (self._at - stamps[rows] <= HOLD_BINS * BIN_US)
+            self.values[here] = table[self.column].take(rows[here]).to_numpy()
+
+
+def lake_histories(lake: Lake) -> list[History]:
+    """From one commit of each ledger, so that a `nightly` in progress cannot tear them."""
+    scored, readings = scoring_ledger(lake).contents.wells, readings_ledger(lake).contents.wells
+    tables, verdicts = scoring_tables(""), _by_well(lake.read("verdicts", VERDICTS).to_pylist())
+
+    def rows_of(table: SeriesTable, files: Sequence[DataFile]) -> list[Row]:
+        return [row for file in files for row in table.conform(table.read(lake.files, file)).to_pylist()]
+
+    def read(scores: Sequence[DataFile], raw: Sequence[DataFile], columns: Collection[str]) -> Iterator[pa.Table]:
+        for table, files in ((tables["scores"], scores), (READINGS, raw)):
+            if wanted := [name for name in columns if (name in CHANNELS) == (table is READINGS)]:
+                yield from (table.read(lake.files, file, ["time", *wanted]) for file in files)
+
+    histories = []
+    for name, well in sorted(scored.items()):
+        if (scores := well.files["scores"]) and name in readings and (raw := readings[name].files):
+            events = pa.Table.from_pylist(rows_of(tables["events"], well.files["events"]), EVENTS)
+            judged = with_verdicts(
+                events, pa.Table.from_pylist(verdicts.get(name, []), VERDICTS), {name: well.settings}
+            )
+            span = scores[0].first - BIN_US, scores[-1].last, raw[-1].last
+            daily = rows_of(tables["daily"], well.files["daily"])
+            histories.append(History(name, well.settings, *span, judged.to_pylist(), daily, partial(read, scores, raw)))
+    if not histories:
+        raise InputError(f"nothing in {lake.uri} has been scored; run `lcspark nightly` first")
+    return histories
+
+
+def scan_histories(scan: Scan, settings: Mapping[str, WellSettings]) -> list[History]:
+    pieces: dict[str, list[pa.Table]] = {}
+    for batch in filter(len, scan.scores.to_batches()):  # a batch holds one well
+        pieces.setdefault(batch["well"][0].as_py(), []).append(pa.Table.from_batches([batch]))
+    events = _by_well(with_verdicts(scan.events, VERDICTS.empty_table(), settings).to_pylist())
+    daily = _by_well(scan.daily.cast(DAILY).to_pylist())
+
+    def read(tables: Sequence[pa.Table], columns: Collection[str]) -> Iterator[pa.Table]:
+        for table in tables:
+            yield table.select(["time", *(name for name in columns if table[name].null_count < len(table))])
+
+    histories = []
+    for name, tables in sorted(pieces.items()):
+        first, last = int(times(tables[0])[0]) - BIN_US, int(times(tables[-1])[-1])
+        rows = events.get(name, []), daily.get(name, [])
+        histories.append(History(name, settings[name], first, last, last, *rows, partial(read, tables)))
+    return histories
+
+
+def _by_well(rows: Iterable[Row]) -> dict[str, list[Row]]:
+    by_well: dict[str, list[Row]] = {}
+    for row in rows:
+        by_well.setdefault(row["well"], []).append(row)
+    return by_well

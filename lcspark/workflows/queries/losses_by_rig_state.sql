@@ -1,0 +1,9 @@
+-- Losses by what the rig was doing when they began.
+SELECT rig_state,
+       count(*) FILTER (counts) AS events,
+       count(*) FILTER (verdict = 'confirmed') AS confirmed,
+       count(*) FILTER (NOT counts) AS dismissed,
+       round(coalesce(sum(volume_m3) FILTER (counts), 0), 3) AS volume_m3
+FROM (SELECT *, verdict IS DISTINCT FROM 'dismissed' AS counts FROM judged_events)
+GROUP BY ALL
+ORDER BY volume_m3 DESC, rig_state

@@ -1,0 +1,94 @@
+"""Read-only SQL over a lake, by DuckDB."""
+
+import re
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import duckdb
+import pyarrow as pa
+
+from lcspark.domain.errors import InputError
+from lcspark.lake import Lake
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Parameters = Sequence[object] | Mapping[str, object] | None
+JUDGED = "judged_events"
+_QUERIES = Path(__file__).with_name("queries")
+_READING = (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN)
+_BATCH_ROWS = 65_536
+
+
+def named_queries() -> dict[str, str]:
+    return {file.stem: file.read_text(encoding="utf-8") for file in sorted(_QUERIES.glob("*.sql"))}
+
+
+def sql(query: str, lake: str | Path, parameters: Parameters = None) -> "pd.DataFrame":
+    """The rows of a SELECT, or of a named query. `parameters` fill each `?` or `$name`, so a well's name stays text."""
+    with run_query(Lake(lake), query, parameters) as rows:
+        return rows.read_all().to_pandas()
+
+
+@contextmanager
+def run_query(lake: Lake, query: str, parameters: Parameters = None) -> Iterator[pa.RecordBatchReader]:
+    """The rows, a batch at a time. The query sees the lake's tables, and no file, extension or network."""
+    named = named_queries()
+    if re.fullmatch(r"\s*\w*\s*", query) and query.strip() not in named:
+        raise InputError(f"{query!r} is not a query; give a SELECT, or one of {', '.join(named)}")
+    query = named.get(query.strip(), query)
+    tables = lake.table_names()
+    tables += [JUDGED] * ("events" in tables)
+    with tempfile.TemporaryDirectory() as spill, _connect(spill) as database:
+        try:
+            statements = database.extract_statements(query)
+            # PIVOT is run as a CREATE of its own and then a SELECT, so only the last can be judged.
+            if not statements or statements[-1].type not in _READING:
+                raise InputError("`sql` only reads; give a SELECT. `ingest`, `withdraw` and `label` change a lake")
+            # Opening a table costs a read of its log. A query that names none, such as SHOW TABLES, gets them all.
+            for name in [name for name in tables if re.search(rf"(?i)\b{re.escape(name)}\b", query)] or tables:
+                database.register(name, _table(lake, name))
+            result = database.sql(query, params=parameters).to_arrow_reader(_BATCH_ROWS)
+        except duckdb.CatalogException as error:
+            scored = "" if "events" in tables else "; `lcspark nightly` adds scores, events and daily"
+            raise InputError(f"{error}\nThe lake's tables are: {', '.join(tables)}{scored}") from None
+        except duckdb.Error as error:
+            raise InputError(str(error)) from None
+        schema = pa.schema([field.with_type(_plain(field.type)) for field in result.schema])
+        yield pa.RecordBatchReader.from_batches(schema, _batches(result, schema))
+
+
+def _connect(spill: str) -> duckdb.DuckDBPyConnection:
+    offline = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+    database = duckdb.connect(config={**offline, "python_enable_replacements": False, "temp_directory": spill})
+    database.execute(
+        "SET TimeZone = 'UTC'; SET enable_progress_bar = false; "
+        "SET enable_external_access = false; SET lock_configuration = true"
+    )
+    return database
+
+
+def _table(lake: Lake, name: str) -> object:
+    if name != JUDGED:
+        return lake.dataset(name)
+    from lcspark.workflows.verdicts import judged_events
+
+    return judged_events(lake)
+
+
+def _plain(kind: pa.DataType) -> pa.DataType:
+    """DuckDB sums integers into 128 bits, which pandas and JSON would not take for numbers."""
+    if not pa.types.is_decimal(kind):
+        return kind
+    return pa.float64() if kind.scale else pa.int64()
+
+
+def _batches(result: pa.RecordBatchReader, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+    try:
+        for batch in result:
+            yield pa.record_batch([it.cast(kind) for it, kind in zip(batch, schema.types, strict=True)], schema=schema)
+    except (OSError, pa.ArrowInvalid, duckdb.Error) as error:  # a query can fail on its millionth row
+        raise InputError(str(error)) from None

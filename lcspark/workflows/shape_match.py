@@ -1,0 +1,86 @@
+"""Which of a model's shapelets, if any, an alarm's own trace followed."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from lcspark.detector import Model
+from lcspark.detector.boosted import BoostedTrees
+from lcspark.detector.features import SHAPELET_WINDOW_TICKS
+from lcspark.domain.channels import CHANNELS
+from lcspark.domain.grid import BIN_US, TICK_BINS
+from lcspark.workflows.history import History, Samples, microseconds
+
+_CLOSE = 0.7  # of a shapelet's own variation. A flat trace follows none of it.
+
+
+@dataclass(frozen=True)
+class Shape:
+    column: str  # of `scores` or `readings`
+    values: np.ndarray  # in that column's unit, about zero
+    step_us: int
+    window: int  # the steps before an alarm in which the model looks for it
+    any_size: bool = False  # the model compares z-normalised stretches
+
+
+@dataclass(frozen=True)
+class Match:
+    column: str
+    shapelet: np.ndarray  # moved to the trace's level
+    trace: np.ndarray
+    start: int
+    end: int
+    closeness: float
+
+
+def shapes_of(model: Model) -> list[Shape]:
+    """The shapelets that can move its score: those that no tree asks about are left out."""
+    scorer, shapes = model.scorer, []
+    if isinstance(scorer, BoostedTrees):
+        asked = {scorer.features[it // 2] for it in np.unique(scorer.trees["inputs"])}
+        for residual, column, factor in (
+            ("pit_unexplained_m3", "pit_unexplained_m3", 1),
+            ("shortfall", "returns_pct_of_expected", -100),
+        ):
+            own = [factor * (values - values.mean()) for name, values in scorer.shapelets if name == residual]
+            used = [values for number, values in enumerate(own) if f"{residual}_shapelet_{number}" in asked]
+            shapes += [Shape(column, values, TICK_BINS * BIN_US, SHAPELET_WINDOW_TICKS) for values in used]
+    elif recipe := getattr(scorer, "recipe", None):
+        for shapelet in getattr(scorer, "shapelets", ()):
+            if shapelet.channel_name in CHANNELS:
+                values = np.array(shapelet.values) - np.mean(shapelet.values)
+                any_size = recipe.shapelets.normalise == "z"
+                shapes.append(Shape(shapelet.channel_name, values, BIN_US, recipe.window, any_size))
+    return [shape for shape in shapes if shape.values.any()]
+
+
+class Matcher:
+    """Give its `samples` the well's tables, then ask for `matches`."""
+
+    def __init__(self, history: History, model: Model) -> None:
+        self._shapes = shapes_of(model)
+        self._events = [event for event in history.events if event["model"] == model.name]
+        self._alarms = np.array([microseconds(event["alarm_time"]) for event in self._events], np.int64)
+        self.samples = [
+            Samples(shape.column, self._alarms[:, None] + shape.step_us * np.arange(1 - shape.window, 1))
+            for shape in self._shapes
+        ]
+
+    def matches(self) -> dict[str, Match]:
+        """The closest shapelet of each event that has a close one, by event id."""
+        best: dict[str, Match] = {}
+        for shape, samples in zip(self._shapes, self.samples, strict=True):
+            traces = sliding_window_view(samples.values, len(shape.values), axis=1)  # (event, start, step)
+            levels = traces.mean(axis=2, keepdims=True)
+            sized = shape.values * (traces.std(axis=2, keepdims=True) / shape.values.std() if shape.any_size else 1)
+            with np.errstate(invalid="ignore"):
+                closeness = np.nan_to_num(1 - ((traces - levels - sized) ** 2).sum(axis=2) / (sized**2).sum(axis=-1))
+            for row, place in enumerate(closeness.argmax(axis=1).tolist()):
+                event_id, share = self._events[row]["event_id"], float(closeness[row, place])
+                if share > (best[event_id].closeness if event_id in best else _CLOSE):
+                    start = int(self._alarms[row]) + shape.step_us * (place + 1 - shape.window)
+                    end = start + shape.step_us * (len(shape.values) - 1)
+                    fitted = (levels + sized)[row, place]
+                    best[event_id] = Match(shape.column, fitted, traces[row, place], start, end, share)
+        return best

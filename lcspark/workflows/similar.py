@@ -1,0 +1,104 @@
+"""Which events look alike, by dynamic time warping of their returns and pits against what was expected."""
+
+import importlib.util
+import warnings
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+
+import numpy as np
+import pyarrow as pa
+
+from lcspark.domain.errors import InputError
+from lcspark.domain.progress import Progress, no_progress
+from lcspark.lake import Lake
+from lcspark.workflows.history import MINUTE_US, History, Samples, lake_histories
+from lcspark.workflows.verdicts import JUDGED_EVENTS
+
+COLUMNS = ("returns_pct_of_expected", "pit_unexplained_m3")
+NO_TSLEARN = "similar events need tslearn; install lcspark with its `train` extra"
+_POINTS, _WARP_POINTS = 32, 8
+_BEFORE_ONSET, _SHORTEST = 5 * MINUTE_US, 15 * MINUTE_US
+# Differences count in full below these sizes, and as ratios above them, so that total losses do not swamp seepage.
+_RETURNS_SCALE_PCT, _PIT_SCALE_M3 = 10, 1
+_COMPARISONS, _SHORTEST_LIST = 100_000, 10
+
+
+def can_compare() -> bool:
+    return importlib.util.find_spec("tslearn") is not None
+
+
+class Outlines:
+    """Each of a well's events, stretched to one length: (event, point, 2)."""
+
+    def __init__(self, history: History) -> None:
+        spans = np.array([history.span(event) for event in history.events], np.int64).reshape(-1, 2)
+        starts, ends = spans[:, 0] - _BEFORE_ONSET, np.maximum(spans[:, 1], spans[:, 0] + _SHORTEST)
+        at = starts[:, None] + (ends - starts)[:, None] * np.arange(_POINTS) // (_POINTS - 1)
+        self.samples = [Samples(column, at) for column in COLUMNS]
+
+    def array(self) -> np.ndarray:
+        returns, pit = (_bridged(samples.values, usual) for samples, usual in zip(self.samples, (100, 0), strict=True))
+        return np.arcsinh(np.stack([(100 - returns) / _RETURNS_SCALE_PCT, (pit[:, :1] - pit) / _PIT_SCALE_M3], axis=-1))
+
+
+def _bridged(values: np.ndarray, usual: float) -> np.ndarray:
+    """Straight across a connection or a gap. A sensor that the well lacks shows nothing unusual."""
+    points, bridged = np.arange(_POINTS), np.full(values.shape, float(usual))
+    for row, known in enumerate(np.isfinite(values)):
+        if known.any():
+            bridged[row] = np.interp(points, points[known], values[row, known])
+    return bridged
+
+
+@cache
+def load_dtw() -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
+    """tslearn takes seconds to import and compile, so a caller may start this early, on a thread."""
+    if not can_compare():
+        raise InputError(NO_TSLEARN)
+    warnings.filterwarnings("ignore", "h5py not installed")
+    from tslearn.metrics import cdist_dtw
+
+    distances = partial(cdist_dtw, global_constraint="sakoe_chiba", sakoe_chiba_radius=_WARP_POINTS)
+    distances(*np.zeros((2, 1, _POINTS, 2)))
+    return distances
+
+
+def nearest(outlines: np.ndarray, asked: Sequence[int], count: int) -> list[list[tuple[int, float]]]:
+    """For each event asked about, the `count` others nearest to it, as (place, distance).
+
+    When there are too many pairs to warp them all, only those nearest without warping are tried.
+    """
+    if len(outlines) < 2:
+        return [[] for _ in asked]
+    tried = min(max(_COMPARISONS // len(asked), _SHORTEST_LIST, count), len(outlines) - 1)
+    flat = outlines.reshape(len(outlines), -1).astype(np.float32)
+    sizes, found = (flat**2).sum(axis=1), []
+    for place in asked:
+        unwarped = sizes - 2 * np.einsum("ij,j->i", flat, flat[place])
+        unwarped[place] = np.inf
+        others = np.sort(np.argpartition(unwarped, tried - 1)[:tried])
+        distances = load_dtw()(outlines[place : place + 1], outlines[others])[0]
+        found.append([(int(others[it]), float(distances[it])) for it in np.argsort(distances, kind="stable")[:count]])
+    return found
+
+
+def similar_events(lake: Lake, event_id: str, count: int = 5, progress: Progress = no_progress) -> pa.Table:
+    """The rows of `judged_events` most like this event, nearest first, each with its `distance`."""
+    histories = [history for history in lake_histories(lake) if history.events]
+    events = [event for history in histories for event in history.events]
+    asked = [place for place, event in enumerate(events) if event["event_id"] == event_id]
+    if not asked:
+        raise InputError(f"the lake has no event {event_id!r}; see `SELECT event_id FROM events`")
+    if not can_compare():
+        raise InputError(NO_TSLEARN)
+    arrays = []
+    for done, history in enumerate(histories, 1):
+        outlines = Outlines(history)
+        for table in history.read(COLUMNS):
+            for samples in outlines.samples:
+                samples.add(table)
+        arrays.append(outlines.array())
+        progress(done, len(histories))
+    found = nearest(np.concatenate(arrays), asked, count)[0]
+    rows = [events[place] | {"distance": round(distance, 3)} for place, distance in found]
+    return pa.Table.from_pylist(rows, JUDGED_EVENTS.append(pa.field("distance", pa.float64())))

@@ -1,0 +1,45 @@
+"""Events as people review them: each with its verdict, and the report day on which it rang."""
+
+from collections.abc import Mapping
+from datetime import UTC, date, datetime
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import pyarrow as pa
+
+from lcspark.domain.labels import VERDICTS
+from lcspark.domain.settings import WellSettings
+from lcspark.domain.tables import EVENTS
+from lcspark.lake import Lake
+from lcspark.lake.scoring import scoring_ledger
+
+JUDGED_EVENTS = EVENTS.append(pa.field("day", pa.date32())).append(pa.field("verdict", pa.string()))
+_STILL_OPEN = datetime.max.replace(tzinfo=UTC)
+
+
+def judged_events(lake: Lake) -> pa.Table:
+    settings = {name: well.settings for name, well in scoring_ledger(lake).contents.wells.items()}
+    return with_verdicts(lake.read("events", EVENTS), lake.read("verdicts", VERDICTS), settings)
+
+
+def with_verdicts(events: pa.Table, verdicts: pa.Table, settings: Mapping[str, WellSettings]) -> pa.Table:
+    """By well and time. An event takes the verdict that overlaps it longest, since rescoring can change its id."""
+    by_well: dict[str, list[dict[str, Any]]] = {}
+    for verdict in verdicts.to_pylist():
+        by_well.setdefault(verdict["well"], []).append(verdict)
+    rows = events.sort_by([("well", "ascending"), ("alarm_time", "ascending")]).to_pylist()
+    for row in rows:
+        start, end = row["onset_time"], row["end_time"] or _STILL_OPEN
+        overlaps = [
+            (min(end, it["end_time"]) - max(start, it["start_time"]), it["judged_time"], it["verdict"])
+            for it in by_well.get(row["well"], ())
+            if (it["start_time"] < end and start < it["end_time"]) or it["event_id"] == row["event_id"]
+        ]
+        row["verdict"] = max(overlaps)[-1] if overlaps else None
+        row["day"] = _report_day(row["alarm_time"], settings.get(row["well"]) or WellSettings())
+    return pa.Table.from_pylist(rows, JUDGED_EVENTS)
+
+
+def _report_day(moment: datetime, settings: WellSettings) -> date:
+    local = moment.astimezone(ZoneInfo(settings.timezone))
+    return date.fromordinal(local.toordinal() - (local.time() < settings.day_starts))
