@@ -19,11 +19,14 @@ def evaluate(
     ] = None,
     out: Annotated[Path, typer.Option(metavar="DIR", help="For figures.json and curves.png.")] = Path("evaluation"),
     paper: Annotated[
-        str | None, typer.Option(metavar="b", help="Print that paper's table, for simulated wells.")
+        str | None, typer.Option(metavar="a|b|b-gan", help="Print that paper's table, for simulated wells.")
     ] = None,
     wells: Annotated[int, typer.Option(min=3, max=200, metavar="N", help="With --paper: how many wells.")] = 12,
     hours: Annotated[int, typer.Option(min=6, max=1000, metavar="H", help="With --paper: the length of each.")] = 48,
     seed: Annotated[int, typer.Option(min=0, max=2**31 - 1, metavar="S", help="With --paper.")] = 0,
+    iterations: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="With --paper a or b-gan: the GAN's budget.")
+    ] = None,
     master: Master = None,
 ) -> None:
     """Judge models on labelled wells that they were not trained on."""
@@ -38,13 +41,18 @@ def evaluate(
 
     if paper is not None:
         from lcspark.workflows.paper_b import paper_b_table
+        from lcspark.workflows.paper_gans import paper_a_tables, paper_b_chain_tables
 
-        if paper.lower() != "b" or configs or lake or model or master:
+        with_gans = {"a": paper_a_tables, "b-gan": paper_b_chain_tables}
+        if paper.lower() not in ("b", *with_gans) or configs or lake or model or master:
             raise InputError(
-                "--paper takes b, and simulates its own wells: give it no training file, model, lake or master"
+                "--paper takes a, b or b-gan, and simulates its own wells: give it no training file, model, lake or master"
             )
         with progress_bar("Running the paper's table") as progress:
-            table = paper_b_table(wells, hours, seed, progress)
+            if paper.lower() == "b":
+                table = paper_b_table(wells, hours, seed, progress)
+            else:
+                table = with_gans[paper.lower()](wells, hours, seed, iterations, progress)
         say(table)
         return
     if lake is None:

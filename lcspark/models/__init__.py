@@ -10,6 +10,13 @@ _MODULES = {
     "Logistic": "classifiers",
     "ANN": "classifiers",
     "XGBoost": "classifiers",
+    "RandomForest": "forest",
+    "FusionNet": "neural.networks",
+    "SerialNet": "neural.networks",
+    "LSTM": "neural.networks",
+    "BiLSTM": "neural.networks",
+    "TimeGAN": "neural.timegan",
+    "RCGAN": "neural.rcgan",
 }
 __all__ = list(_MODULES)
 

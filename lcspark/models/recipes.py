@@ -62,13 +62,15 @@ class Recipe(Section):
     wavelets: Wavelets = Wavelets()
     shapelets: ShapeletSearch = ShapeletSearch()
     balance: bool = False  # add the detector's mass-balance features
+    sequence: bool = False  # a network reads features at every row of the window, and each needs its own lead-in
     split: Literal["wells", "windows"] = "wells"
 
     @property
     def rows(self) -> int:
         """What one window's features look back over, its last row included."""
         smoothed = self.smoothing if self.wavelets.after_smoothing else 1
-        return max(self.window, self.smoothing, self.wavelets.lead_in + smoothed)
+        for_one_row = max(self.smoothing, self.wavelets.lead_in + smoothed)
+        return self.window + for_one_row - 1 if self.sequence else max(self.window, for_one_row)
 
     @property
     def leaks(self) -> list[str]:
@@ -100,6 +102,7 @@ _SENSORS = tuple(channel for channel in CHANNELS if channel not in ("bit_depth",
 
 RECIPES: dict[str, dict[str, Any]] = {
     "core": {"smoothing": 12, "wavelets": {"level": 7, "bands": ["d5", "d6", "d7"]}, "shapelets": {"count": 3}},
+    "network": {"wavelets": {"bands": ["d3"]}},
     "balance": {"channels": [], "balance": True},
     "paper-a": {
         "channels": _SENSORS,

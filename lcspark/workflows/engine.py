@@ -38,6 +38,11 @@ def in_process(lake: Lake) -> Iterator[RunPlan]:
     yield _run_on_threads
 
 
+def in_turn(plan: Sequence[Task[Outcome]], progress: Progress) -> list[Outcome]:
+    """A `RunPlan` for work that has been given one core."""
+    return [task.work() for task in plan]
+
+
 def _run_on_threads(plan: Sequence[Task[Outcome]], progress: Progress) -> list[Outcome]:
     pool = ThreadPoolExecutor(min(_MOST_THREADS, os.cpu_count() or 1))
     try:

@@ -15,7 +15,7 @@ from lcspark.evaluation.figures import DESCRIPTIONS, Figures
 from lcspark.evaluation.tables import aligned
 from lcspark.evaluation.tally import WellTally
 from lcspark.simulate import simulate_well
-from lcspark.workflows.engine import Outcome, Task
+from lcspark.workflows.engine import in_turn
 from lcspark.workflows.learning import fitting
 from lcspark.workflows.learning.config import TrainConfig
 from lcspark.workflows.learning.replays import replay_all
@@ -62,7 +62,7 @@ def paper_b_table(n_wells: int, hours: int, seed: int, progress: Progress = no_p
     for recipe, own in counts.items():
         for _ in _run_recipe(recipe, own, wells, drifting if recipe == "paper-b" else None, seed, results):
             progress(done := done + 1, total)
-    bundled = Figures.of(replay_all(detector.load_model(), wells, _in_turn))
+    bundled = Figures.of(replay_all(detector.load_model(), wells, in_turn))
     return _described({variant: Figures.of(tallies) for variant, tallies in results.items()}, bundled, hours)
 
 
@@ -89,24 +89,20 @@ def _run_recipe(
     fitting.check(configs["svm"])
     from lcspark.workflows.learning.fit_classifier import fit_prepared, prepare
 
-    for training, test in Study.in_memory(wells, configs["svm"], _in_turn).folds(configs["svm"]):
+    for training, test in Study.in_memory(wells, configs["svm"], in_turn).folds(configs["svm"]):
         settled, shapelets, windows = prepare(training.windows, configs["svm"], None)
         for kind, count in product(configs, counts):
             fitted = fit_prepared(settled, shapelets[:count], windows, configs[kind])
             learning: Any = fitted.scorer
             fixed = training.with_thresholds(replace(fitted, scorer=replace(learning, online=None)), configs[kind])
-            results[Variant(recipe, kind, count)] += replay_all(fixed, test, _in_turn)
+            results[Variant(recipe, kind, count)] += replay_all(fixed, test, in_turn)
             if drifting and count == _PAPERS_COUNT:
                 updating, names = replace(fixed, scorer=learning), {well.name for well in test}
                 drifted = [well for well in drifting if well.name in names]
-                results[Variant(recipe, kind, count, True)] += replay_all(updating, test, _in_turn)
-                results[Variant(recipe, kind, count, False, True)] += replay_all(fixed, drifted, _in_turn)
-                results[Variant(recipe, kind, count, True, True)] += replay_all(updating, drifted, _in_turn)
+                results[Variant(recipe, kind, count, True)] += replay_all(updating, test, in_turn)
+                results[Variant(recipe, kind, count, False, True)] += replay_all(fixed, drifted, in_turn)
+                results[Variant(recipe, kind, count, True, True)] += replay_all(updating, drifted, in_turn)
             yield
-
-
-def _in_turn(plan: Sequence[Task[Outcome]], progress: Progress) -> list[Outcome]:
-    return [task.work() for task in plan]
 
 
 def _drifting(readings: pa.Table) -> pa.Table:

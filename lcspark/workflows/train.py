@@ -18,7 +18,7 @@ from lcspark.workflows.engine import Engine, in_process
 from lcspark.workflows.evaluate import lake_study, replay_bundled
 from lcspark.workflows.learning import fitting
 from lcspark.workflows.learning.config import TrainConfig
-from lcspark.workflows.learning.wells import labelled_field
+from lcspark.workflows.learning.wells import LabelledField, labelled_field
 from lcspark.workflows.registry import model_files, register
 
 _SHAPELETS_PLOT = "shapelets.png"
@@ -60,19 +60,31 @@ def train(
                 figures = {config.name: Figures.of(tallies), "bundled model": Figures.of(bundled)}
                 caution = figures[config.name].caution or ""
         fitted = study.train(config)
+    return Trained(keep_model(lake, fitted, config, field, figures.get(config.name), out), figures, caution or None)
+
+
+def keep_model(
+    lake: Lake,
+    fitted: detector.Model,
+    config: TrainConfig,
+    field: LabelledField,
+    figures: Figures | None,
+    out: Path | None,
+) -> str:
+    """List it in the lake, with how it was made, and give its name."""
     facts = dict(fitted.manifest) | {
         "settings": config.model_dump(mode="json"),
         "seed": config.seed,
         "lake_versions": field.versions,
         "labels_digest": field.digest,
-        "figures": figures[config.name].model_dump() if figures else None,
+        "figures": figures.model_dump() if figures else None,
     }
     with tempfile.TemporaryDirectory() as folder:
         model = detector.save_model(Path(folder), config.name, fitted.scorer, fitted.thresholds, **facts)
         register(lake, model)
         if out:
             export(model, out)
-    return Trained(model.name, figures, caution or None)
+    return model.name
 
 
 def check_model_folder(out: Path) -> None:

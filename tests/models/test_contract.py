@@ -1,4 +1,4 @@
-"""What every exported estimator does alike."""
+"""What every exported estimator does alike. The GANs answer no rows, so neural/test_gans.py has their contract."""
 
 import subprocess
 import sys
@@ -12,12 +12,12 @@ from lcspark import models
 from lcspark.domain.errors import InputError
 from lcspark.models import saving
 
-SMALL = {"min_length": 3, "n_candidates": 50, "epochs": 5, "n_estimators": 10}
+SMALL = {"iterations": 3, "min_length": 3, "n_candidates": 50, "epochs": 5, "n_estimators": 10}
 CLASSES = np.arange(60) % 2
 ROWS = np.random.default_rng(0).normal(size=(60, 8)) + np.outer(CLASSES, np.arange(8) % 2)
 
 
-@pytest.fixture(params=models.__all__)
+@pytest.fixture(params=[name for name in models.__all__ if not name.endswith("GAN")])
 def estimator(request):
     made = getattr(models, request.param)()
     return made.set_params(**{name: value for name, value in SMALL.items() if name in made.get_params()})

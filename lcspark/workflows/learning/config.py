@@ -2,20 +2,26 @@
 
 import tomllib
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import Field, ValidationError, field_validator, model_validator
+from pydantic import Field, ValidationError, ValidationInfo, field_validator, model_validator
 
 from lcspark.domain.errors import InputError
 from lcspark.models.recipes import Recipe, Section, named_recipe
 from lcspark.readers.text import decode
 
 Grid = dict[str, list[Any]]
+GeneratorName = Literal["timegan", "rcgan", "oversample"]
+Factor = Annotated[int, Field(ge=0, le=16)]
+NETWORKS = {"fusion": "FusionNet", "serial": "SerialNet", "lstm": "LSTM", "bilstm": "BiLSTM"}
 
 # The module that fits each kind of model. It has `check(config)` and `fit(windows, config, spread) -> Fitted`.
 FITTERS = {
     "boosted": "lcspark.workflows.learning.fit_boosted",
-    **dict.fromkeys(("svm", "knn", "logistic", "ann", "xgboost"), "lcspark.workflows.learning.fit_classifier"),
+    **dict.fromkeys(
+        ("svm", "knn", "logistic", "ann", "xgboost", "forest"), "lcspark.workflows.learning.fit_classifier"
+    ),
+    **dict.fromkeys(NETWORKS, "lcspark.workflows.learning.fit_network"),
 }
 
 
@@ -40,6 +46,21 @@ class ModelChoice(Section):
         return self
 
 
+class Augmentation(Section):
+    generator: GeneratorName = "timegan"
+    factor: Factor = 0  # more windows for each real loss window
+    settings: dict[str, Any] = {}
+
+    @property
+    def needs_a_gan(self) -> bool:
+        return self.factor > 0 and self.generator != "oversample"
+
+
+class RaySettings(Section):
+    workers: int = Field(1, ge=1)
+    checkpoint_s: float = Field(60, gt=0, le=86_400)
+
+
 class Online(Section):
     enabled: bool = False
     rate: float = Field(0.1, gt=0, le=100)
@@ -58,7 +79,9 @@ class TrainConfig(Section):
     name: str = Field("model", pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,59}$")  # it names a folder
     seed: int = Field(0, ge=0, lt=2**31)
     model: ModelChoice = ModelChoice()
-    recipe: Recipe = named_recipe()
+    recipe: Recipe = Field(named_recipe(), validate_default=True)
+    augmentation: Augmentation = Augmentation()
+    ray: RaySettings = RaySettings()
     online: Online = Online()
     alarms: Alarms = Alarms()
     evaluation: Evaluation = Evaluation()
@@ -70,12 +93,25 @@ class TrainConfig(Section):
             return named_recipe(recipe)
         return named_recipe(**recipe) if isinstance(recipe, dict) else recipe
 
+    @field_validator("recipe")
+    @classmethod
+    def _as_its_model_reads_it(cls, recipe: Recipe, info: ValidationInfo) -> Recipe:
+        is_network = "model" in info.data and info.data["model"].kind in NETWORKS
+        return Recipe.model_validate(dict(recipe) | {"sequence": is_network})
 
-def load_config(path: Path) -> TrainConfig:
+    @property
+    def is_neural(self) -> bool:
+        return self.model.kind in NETWORKS or self.augmentation.needs_a_gan
+
+
+Config = TypeVar("Config", bound=TrainConfig)
+
+
+def load_config(path: Path, form: type[Config] = TrainConfig) -> Config:  # type: ignore[assignment]
     """With no `name`, the model is named after its kind."""
     try:
         given = tomllib.loads(decode(path.read_bytes()))
-        config = TrainConfig.model_validate(given)
+        config = form.model_validate(given)
     except OSError as error:
         raise InputError(f"cannot read the training file {path}: {error.strerror}") from None
     except tomllib.TOMLDecodeError as error:

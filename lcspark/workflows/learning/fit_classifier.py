@@ -11,10 +11,12 @@ from lcspark.domain.errors import InputError
 from lcspark.evaluation.splits import window_folds
 from lcspark.models.channel_features import case_features
 from lcspark.models.classifiers import CLASSIFIERS, Classifier
+from lcspark.models.forest import RandomForest
 from lcspark.models.online import OnlineHead
 from lcspark.models.recipes import Recipe
 from lcspark.models.shapelet import Shapelet
 from lcspark.models.shapelet_search import Spread
+from lcspark.workflows.learning.augmenting import Generated, augmented, generate, generator_facts
 from lcspark.workflows.learning.config import TrainConfig
 from lcspark.workflows.learning.fitting import Fitted, find_shapelets, settle_channels
 from lcspark.workflows.learning.windows import Windows, feature_directions
@@ -38,7 +40,8 @@ def check(config: TrainConfig) -> None:
 
 
 def fit(windows: Windows, config: TrainConfig, spread: Spread | None) -> Fitted:
-    return fit_prepared(*prepare(windows, config, spread), config)
+    recipe, shapelets, windows = prepare(windows, config, spread)
+    return fit_prepared(recipe, shapelets, windows, config, generate(recipe, windows, config))
 
 
 def prepare(windows: Windows, config: TrainConfig, spread: Spread | None) -> tuple[Recipe, list[Shapelet], Windows]:
@@ -49,7 +52,14 @@ def prepare(windows: Windows, config: TrainConfig, spread: Spread | None) -> tup
     return recipe, find_shapelets(recipe.shapelets, searched, cases, recipe.channels, config.seed, spread), windows
 
 
-def fit_prepared(recipe: Recipe, shapelets: Sequence[Shapelet], windows: Windows, config: TrainConfig) -> Fitted:
+def fit_prepared(
+    recipe: Recipe,
+    shapelets: Sequence[Shapelet],
+    windows: Windows,
+    config: TrainConfig,
+    generated: Generated | None = None,
+) -> Fitted:
+    windows, config = augmented(recipe, windows, config, generated)
     share, windows = windows.loss_share, windows.balanced(config.model.windows)
     balance = tuple(feature_directions()) if recipe.balance else ()
     features = case_features(recipe, shapelets, windows.cases(recipe.channels, recipe.rows))
@@ -67,11 +77,11 @@ def fit_prepared(recipe: Recipe, shapelets: Sequence[Shapelet], windows: Windows
         else None
     )
     model = ClassifiedWindows(recipe, tuple(shapelets), balance, scorer, float(np.log(share / (1 - share))), online)
-    return Fitted(model, share, {"classifier": classifier.get_params()})
+    return Fitted(model, share, {"classifier": classifier.get_params()} | generator_facts(generated))
 
 
 def _classifier(config: TrainConfig) -> Classifier:
-    classifier = CLASSIFIERS[config.model.kind]()
+    classifier = (CLASSIFIERS | {"forest": RandomForest})[config.model.kind]()
     known = classifier.get_params()
     if unknown := sorted(set(config.model.settings) - set(known)):
         raise InputError(f"it has no {unknown[0]!r}; use {', '.join(known)}")

@@ -18,6 +18,7 @@ from lcspark.models.recipes import Recipe, ShapeletSearch
 from lcspark.models.shapelet import Shapelet
 from lcspark.models.shapelet_search import Spread
 from lcspark.workflows.engine import RunPlan, Task
+from lcspark.workflows.learning import augmenting
 from lcspark.workflows.learning.config import FITTERS, TrainConfig
 from lcspark.workflows.learning.windows import Windows
 
@@ -37,6 +38,7 @@ class Fitted:
 def check(config: TrainConfig) -> None:
     """Refuse bad settings before any work."""
     _fitter(config).check(config)
+    augmenting.check(config)
 
 
 def fit(windows: Windows, config: TrainConfig, spread: Spread | None = None) -> Fitted:

@@ -1,6 +1,6 @@
 """Cross-validation: everything that is fitted, thresholds too, is fitted again without each fold's wells."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -43,14 +43,14 @@ class Study:
 
     def folds(self, config: TrainConfig) -> Iterator[tuple["Study", list[LabelledWell]]]:
         """What may be learned from, and the wells held out of it."""
-        for names in self._test_wells(config):
+        for names in self.test_wells(config):
             training = [well for well in self.wells if well.name not in names]
             yield (
                 Study(training, self.windows.without(names), self.run_plan),
                 [w for w in self.wells if w.name in names],
             )
 
-    def _test_wells(self, config: TrainConfig) -> list[list[str]]:
+    def test_wells(self, config: TrainConfig) -> list[list[str]]:
         folds = well_folds(self.windows.wells, self.windows.is_loss, config.evaluation.folds, config.seed)
         # A well that gave no window is tested all the same, or its losses would never count as missed.
         folds[0] += sorted({well.name for well in self.wells}.difference(*folds))
@@ -69,24 +69,28 @@ class Study:
 
     def cross_validate(self, config: TrainConfig, progress: Progress = no_progress) -> list[WellTally]:
         if config.recipe.split == "windows":
-            return self._validate_on_windows(config)
+            training, judge = self.window_split(config)
+            return judge(training.train(config))
         tallies: list[WellTally] = []
-        total = len(self._test_wells(config))
+        total = len(self.test_wells(config))
         for done, (training, test) in enumerate(self.folds(config), start=1):
             tallies += replay_all(training.train(config), test, self.run_plan)
             progress(done, total)
         return tallies
 
-    def _validate_on_windows(self, config: TrainConfig) -> list[WellTally]:
+    def window_split(self, config: TrainConfig) -> tuple["Study", Callable[[detector.Model], list[WellTally]]]:
         """The wavelet paper's split, which leaks: windows at random, whatever their well."""
         is_test = np.random.default_rng(config.seed).random(len(self.windows)) < _PUBLISHED_TEST_SHARE
-        model = Study(self.wells, self.windows.where(~is_test), self.run_plan).train(config)
         times = self.windows.times.astype(np.int64)
-        plan = [
-            Task(partial(replay, model, well, times[is_test & (self.windows.wells == well.name)]), well.rows)
-            for well in self.wells
-        ]
-        return self.run_plan(plan, no_progress)
+
+        def judge(model: detector.Model) -> list[WellTally]:
+            plan = [
+                Task(partial(replay, model, well, times[is_test & (self.windows.wells == well.name)]), well.rows)
+                for well in self.wells
+            ]
+            return self.run_plan(plan, no_progress)
+
+        return Study(self.wells, self.windows.where(~is_test), self.run_plan), judge
 
 
 def _sample(well: LabelledWell, sampling: Sampling, share: float, channels: Sequence[str]) -> list[pa.Table]:

@@ -1,0 +1,53 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from lcspark.cli.console import progress_bar, say, warn
+from lcspark.cli.lake_options import LakeUri, storage_failures_reported
+from lcspark.cli.train import Address
+
+_ROWS_SHOWN = 20
+
+
+def sweep(
+    config: Annotated[Path, typer.Argument(help="A sweep file, such as conf/sweep-quick.toml.")],
+    lake: LakeUri,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="For the plots, and the winner's folder, DIR/model.")] = Path(
+        "sweep"
+    ),
+    address: Address = None,
+) -> None:
+    """Search augmentation, shapelets and classifiers on Ray, and confirm the winner on other wells."""
+    from lcspark.evaluation.figures import DESCRIPTIONS
+    from lcspark.evaluation.tables import aligned, side_by_side
+    from lcspark.lake import Lake
+    from lcspark.ray.training import on_ray_train
+    from lcspark.ray.tuning import RayTune
+    from lcspark.workflows import sweep as workflow
+    from lcspark.workflows.learning.config import load_config
+    from lcspark.workflows.learning.sweep_config import SweepConfig
+
+    settings = load_config(config, SweepConfig)
+    with storage_failures_reported(), progress_bar("Sweeping") as progress:
+        opened = Lake(lake)
+        with on_ray_train(opened, settings.ray, address, say, progress) as engine:
+            swept = workflow.sweep(opened, settings, RayTune(engine.cluster), out, say, progress)
+    names = ["trial", "classifier", "settings", "generator", "augmentation_factor", "n_shapelets"]
+    names += ["events_caught", "false_alarms_per_day", "accuracy", "status"]
+    forms = {name: form for name, (_, form) in DESCRIPTIONS.items()}
+    rows = [
+        ["-" if it[name] is None else format(it[name], forms.get(name, "")) for name in names] for it in swept.trials
+    ]
+    say(aligned([names, *rows[:_ROWS_SHOWN]]))
+    say(f"\nThe winner, on wells that no trial saw, with 95% intervals:\n{side_by_side(list(swept.figures.items()))}")
+    for trial in swept.trials:
+        if trial["status"].startswith("failed"):
+            warn(f"Trial {trial['trial']} {trial['status']}")
+    if caution := swept.figures[settings.name].caution:
+        warn(caution)
+    resumed = f" ({swept.resumed} from an earlier run)" * bool(swept.resumed)
+    say(
+        f"{len(rows)} trials{resumed} of {swept.sweep} are in the `trials` table, and plotted in {out}; "
+        f"`lcspark models promote {swept.winner}` puts the winner to use"
+    )

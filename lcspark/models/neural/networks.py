@@ -1,0 +1,145 @@
+"""The fusion network and its recurrent baselines, as classifiers of (case, channel, time)."""
+
+from functools import partial
+from typing import Any, ClassVar, Literal, Self, get_args
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from sklearn.base import ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy_with_logits, mse_loss
+
+from lcspark.domain.errors import InputError
+from lcspark.models.classifiers import Classifier, Scaling
+from lcspark.models.neural import layers
+from lcspark.models.neural.compiled import CompiledNetwork
+from lcspark.models.neural.fitting import (
+    Crew,
+    Descent,
+    Draws,
+    NeuralEstimator,
+    as_cases,
+    batch_of,
+    channel_scales,
+    scaled_tensor,
+)
+
+L1 = Literal["mean", "sum"]
+
+
+def mixed_loss(log_odds: Tensor, is_loss: Tensor, network: nn.Module, l1: L1) -> Tensor:
+    """0.5 of the probability's squared error, 0.4 of its cross-entropy and 0.1 of the weights' absolute size."""
+    sizes = torch.cat([weight.reshape(-1) for weight in network.parameters() if weight.ndim > 1]).abs()
+    return (
+        0.5 * mse_loss(log_odds.sigmoid(), is_loss)
+        + 0.4 * binary_cross_entropy_with_logits(log_odds, is_loss)
+        + 0.1 * (sizes.sum() if l1 == "sum" else sizes.mean())
+    )
+
+
+class Network(ClassifierMixin, NeuralEstimator):
+    """Two classes, of which the greater is the loss. `iterations` counts batches.
+
+    The paper sums the absolute weights (`l1="sum"`), which swamps the other terms, so the default is their mean.
+    """
+
+    counts = ("width", "iterations")
+    form: ClassVar[str]
+
+    def __init__(
+        self,
+        width: int = 16,
+        iterations: int = 1000,
+        batch_size: int = 128,
+        learning_rate: float = 3e-3,
+        l1: L1 = "mean",
+        scaling: Scaling = "standard",
+        random_state: int | None = 0,
+    ) -> None:
+        self.width = width
+        self.iterations = iterations
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.l1 = l1
+        self.scaling = scaling
+        self.random_state = random_state
+
+    def check_settings(self, workers: int = 1) -> None:
+        super().check_settings(workers)
+        if self.width % 2:
+            raise InputError(f"width must be even, to be shared between two directions, not {self.width}")
+        for name, choices in (("l1", get_args(L1)), ("scaling", get_args(Scaling))):
+            if getattr(self, name) not in choices:
+                raise InputError(f"{name} must be one of {', '.join(choices)}, not {getattr(self, name)!r}")
+
+    @property
+    def classes_(self) -> np.ndarray:
+        return np.array(self.facts_["classes"])
+
+    @property
+    def scorer_(self) -> CompiledNetwork:
+        return CompiledNetwork(self.form, self.scales_ | self.weights())
+
+    def fit(self, X: ArrayLike, y: ArrayLike, crew: Crew | None = None) -> Self:
+        crew, given = crew or Crew(), as_cases(X)
+        classes, numbers = np.unique(np.asarray(y), return_inverse=True)
+        if len(classes) != 2 or numbers.shape != (len(given),):
+            raise InputError(
+                f"a classifier needs one of two classes, loss or normal, for each of its {len(given)} cases"
+            )
+        self.facts_, self.scales_ = (
+            {"channels": given.shape[1], "classes": classes.tolist()},
+            channel_scales(given, self.scaling),
+        )
+        cases, is_loss = scaled_tensor(given, self.scales_, crew.device), torch.tensor(numbers).float().to(crew.device)
+        seed = self._start(crew)
+        descent = Descent([self.networks_], self.learning_rate)
+
+        def loss_of(places: Tensor) -> Tensor:
+            return mixed_loss(self.networks_(batch_of(cases, places)), is_loss[places], self.networks_, self.l1)
+
+        def step(number: int, draws: Draws) -> None:
+            descent.step(partial(loss_of, draws.places(len(cases))), number / self.iterations, crew)
+
+        self._run(step, self.iterations, [descent], seed, crew)
+        return self
+
+    def decision_function(self, X: ArrayLike) -> np.ndarray:
+        check_is_fitted(self)
+        cases = as_cases(X)
+        if cases.shape[1] != self.facts_["channels"]:
+            raise InputError(f"the network was fitted on {self.facts_['channels']} channels, not {cases.shape[1]}")
+        return self.scorer_.log_odds(cases)
+
+    predict_proba: Any = Classifier.predict_proba
+    predict: Any = Classifier.predict
+
+
+class FusionNet(Network):
+    form = "fusion"
+
+    def _networks(self) -> nn.Module:
+        return layers.Fusion(self.facts_["channels"], self.width)
+
+
+class SerialNet(Network):
+    form = "serial"
+
+    def _networks(self) -> nn.Module:
+        return layers.Serial(self.facts_["channels"], self.width)
+
+
+class LSTM(Network):
+    form = "recurrent"
+
+    def _networks(self) -> nn.Module:
+        return layers.Recurrent(self.facts_["channels"], self.width, bidirectional=False)
+
+
+class BiLSTM(Network):
+    form = "recurrent"
+
+    def _networks(self) -> nn.Module:
+        return layers.Recurrent(self.facts_["channels"], self.width, bidirectional=True)

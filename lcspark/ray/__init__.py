@@ -1,0 +1,1 @@
+"""Fits on Ray Train and sweeps on Ray Tune. Ray itself is imported only once a cluster is wanted."""

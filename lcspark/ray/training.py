@@ -1,0 +1,197 @@
+"""Fits a training's GANs and networks on Ray Train. Checkpoints go to the lake, so the same command run again resumes."""
+
+import hashlib
+import json
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from lcspark.domain.errors import InputError
+from lcspark.domain.progress import Progress, no_progress
+from lcspark.lake import Lake
+from lcspark.lake.store import Store
+from lcspark.lake.tables import PRIVATE
+from lcspark.ray.cluster import Cluster
+from lcspark.workflows.learning.config import RaySettings, TrainConfig
+from lcspark.workflows.learning.neural_engine import NeuralEngine, fitting_on
+from lcspark.workflows.train import Trained
+
+if TYPE_CHECKING:
+    from lcspark.evaluation.generated import GeneratedCheck
+
+FITTED, PROGRESS, DIVERGED = (
+    "fitted.safetensors",
+    "progress.json",
+    "diverged.txt",
+)  # what workers leave in a fit's folder
+_FITS = f"{PRIVATE}/fits"
+_PLOT = "generated.png"
+_TIMED_ITERATIONS = 3
+_RESTARTS = 2  # after a worker is lost
+
+
+@dataclass
+class RayTrain(NeuralEngine):
+    cluster: Cluster
+    store: Store
+    settings: RaySettings
+    tell: Callable[[str], None]
+    progress: Progress
+    folders: set[str] = field(default_factory=set)
+    compared: tuple[np.ndarray, np.ndarray] | None = None  # in the latest generator's check
+
+    def fit(self, estimator: Any, **data: np.ndarray) -> Any:
+        kind, folder = type(estimator), f"{_FITS}/{_digest(estimator, data)}"
+        self.folders.add(folder)
+        if (fitted := self.store.read(f"{folder}/{FITTED}")) is not None:
+            self.tell(f"{kind.__name__} was fitted by an earlier run")
+            return kind.from_bytes(fitted)
+        seconds, steps = _estimate(estimator, data)
+        verb = "Resuming" if self.store.names(folder) else "Fitting"
+        self.tell(
+            f"{verb} {kind.__name__} on {self.settings.workers} worker(s): {_span(seconds)} of one core's work in all"
+        )
+        checkpoint_steps = max(1, round(steps * self.settings.checkpoint_s / seconds))
+        return kind.from_bytes(self._run(estimator, data, folder, checkpoint_steps))
+
+    def checked(self, check: "GeneratedCheck", real: np.ndarray, made: np.ndarray) -> None:
+        self.tell(f"Generated windows: {check}")
+        self.compared = real, made
+
+    def _run(self, estimator: Any, data: dict[str, np.ndarray], folder: str, checkpoint_steps: int) -> bytes:
+        use_gpu = self.cluster.resources("GPU") >= self.settings.workers
+        import ray
+        from ray import train
+        from ray.train.torch import TorchTrainer
+
+        from lcspark.models.neural.fitting import DivergedError
+        from lcspark.ray import worker
+
+        logging.getLogger("ray.train").setLevel(logging.ERROR)
+        files = self.store.filesystem
+        trainer = TorchTrainer(
+            worker.fit_share,
+            train_loop_config={
+                "assignment": worker.Assignment(estimator, ray.put(data), self.store, folder, checkpoint_steps)
+            },
+            scaling_config=train.ScalingConfig(num_workers=self.settings.workers, use_gpu=use_gpu),
+            run_config=train.RunConfig(
+                name="ray",
+                storage_path=files.base_path + folder,
+                storage_filesystem=files.base_fs,
+                failure_config=train.FailureConfig(max_failures=_RESTARTS),
+                checkpoint_config=train.CheckpointConfig(num_to_keep=2),
+            ),
+        )
+        with self._showing(f"{folder}/{PROGRESS}"):
+            try:
+                trainer.fit()
+            except train.TrainingFailedError as error:
+                raise OSError(f"Ray's workers failed: {str(error).strip().splitlines()[-1]}") from None
+        if (cause := self.store.read(f"{folder}/{DIVERGED}")) is not None:
+            self.store.filesystem.delete_dir(folder)
+            raise DivergedError(f"{type(estimator).__name__}: {cause.decode()}")
+        if (fitted := self.store.read(f"{folder}/{FITTED}")) is None:
+            raise InputError(
+                f"Ray's workers do not see the same {self.store.uri}; keep the lake on S3 or a shared disk"
+            )
+        return fitted
+
+    @contextmanager
+    def _showing(self, path: str) -> Iterator[None]:
+        """`trainer.fit` blocks and its callbacks run elsewhere, so a thread reads how far the workers have got."""
+        finished = threading.Event()
+
+        def show() -> None:
+            while not finished.wait(1):
+                if told := self.store.read(path):
+                    self.progress(*json.loads(told))
+
+        threading.Thread(target=show, daemon=True).start()
+        try:
+            yield
+        finally:
+            finished.set()
+
+
+@contextmanager
+def on_ray_train(
+    lake: Lake,
+    settings: RaySettings,
+    address: str | None = None,
+    tell: Callable[[str], None] = lambda line: None,
+    progress: Progress = no_progress,
+) -> Iterator[RayTrain]:
+    """Inside it, training workflows fit on Ray. Checkpoints are deleted if it ends well, and kept if it does not."""
+    with Cluster(address) as cluster:
+        cluster.check_room(settings.workers)
+        engine = RayTrain(cluster, lake.files, settings, tell, progress)
+        with fitting_on(engine):
+            yield engine
+    for folder in engine.folders:
+        if lake.files.names(folder):
+            lake.files.filesystem.delete_dir(folder)
+
+
+def train_on_ray(
+    run: Callable[[], Trained],
+    lake: Lake,
+    config: TrainConfig,
+    address: str | None,
+    out: Path | None,
+    tell: Callable[[str], None],
+    progress: Progress,
+) -> Trained:
+    """Runs a training, and plots its last generator's check: in `out`, or else in the lake."""
+    with on_ray_train(lake, config.ray, address, tell, progress) as engine:
+        if tested := min(
+            config.evaluation.folds, np.inf if config.evaluation.tested is None else config.evaluation.tested
+        ):
+            tell(f"Each part is fitted up to {tested + 1} times: once for each fold tested, and once on all wells")
+        trained = run()
+    if out:
+        (out / _PLOT).unlink(missing_ok=True)
+    if engine.compared:
+        from lcspark.evaluation.generated import plot_generated
+
+        png, path = plot_generated(*engine.compared), f"{PRIVATE}/plots/{trained.name}-{_PLOT}"
+        if out:
+            (out / _PLOT).write_bytes(png)
+        else:
+            lake.files.write(path, png)
+        tell(f"Generated and real windows are plotted in {out / _PLOT if out else f'{lake.uri}/{path}'}")
+    return trained
+
+
+def _digest(estimator: Any, data: dict[str, np.ndarray]) -> str:
+    """A checkpoint is resumed only by the same fit of the same windows."""
+    digest = hashlib.sha256(repr((type(estimator).__name__, estimator.get_params())).encode())
+    for array in data.values():
+        digest.update(np.ascontiguousarray(array).data)
+    return digest.hexdigest()[:16]
+
+
+def _estimate(estimator: Any, data: dict[str, np.ndarray]) -> tuple[float, int]:
+    """The whole fit's seconds and steps, from a few iterations here. The first of them compiles, so it is not counted."""
+    from sklearn.base import clone
+
+    from lcspark.models.neural.fitting import Crew
+
+    times: list[float] = []
+    crew = Crew(after_step=lambda *_: times.append(time.thread_time()))
+    brief = clone(estimator).set_params(iterations=_TIMED_ITERATIONS, learning_rate=1e-6)
+    brief.fit(**data, crew=crew)
+    by_phase = np.diff(np.reshape(times, (-1, _TIMED_ITERATIONS)))
+    return max(by_phase.min(axis=1).sum(), 1e-6) * estimator.iterations, len(by_phase) * estimator.iterations
+
+
+def _span(seconds: float) -> str:
+    size, unit = next((it for it in ((3600, "h"), (60, "min")) if seconds >= 2 * it[0]), (1, "s"))
+    return f"about {max(1, round(seconds / size))} {unit}"

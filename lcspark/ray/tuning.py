@@ -1,0 +1,84 @@
+"""Runs a sweep's shared fits as Ray tasks and its trials on Ray Tune, a core each."""
+
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from lcspark.domain.errors import InputError
+from lcspark.domain.progress import Progress
+from lcspark.ray.cluster import Cluster, environment
+from lcspark.workflows.engine import Task, reason_for
+from lcspark.workflows.learning.config import TrainConfig
+from lcspark.workflows.learning.sweep_config import Trial
+from lcspark.workflows.sweep import Outcome
+
+Run = Callable[[TrainConfig], Iterator[Outcome]]
+
+# Tune would otherwise swallow Ctrl-C and return as if the sweep had ended.
+_PLAIN = {"TUNE_DISABLE_SIGINT_HANDLER": "1", "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1"}
+
+
+@dataclass(frozen=True)
+class RayTune:
+    cluster: Cluster
+
+    def _gpu_share(self) -> float:
+        """The cluster's GPUs, shared out among its cores. These networks fill little of one."""
+        return min(1, 100 * self.cluster.resources("GPU") // self.cluster.resources("CPU") / 100)
+
+    def run_plan(self, plan: Sequence[Task[Any]], progress: Progress) -> list[Any]:
+        share = self._gpu_share()
+        import ray
+
+        work = ray.remote(_work).options(num_cpus=1, num_gpus=share)
+        waiting = started = [work.remote(task) for task in plan]
+        try:
+            while waiting:
+                ended, waiting = ray.wait(waiting)
+                ray.get(ended)
+                progress(len(plan) - len(waiting), len(plan))
+        except ray.exceptions.RayTaskError as error:
+            raise error.cause if isinstance(error.cause, InputError) else error from None
+        finally:
+            for task in waiting:
+                ray.cancel(task, force=True)
+        return ray.get(started)
+
+    def run_trials(
+        self, trials: Sequence[Trial], run: Run, stop_within: int | None, ended: Callable[[Trial, Outcome], None]
+    ) -> None:
+        resources = {"cpu": 1, "gpu": self._gpu_share()}
+        from ray import tune
+
+        class Record(tune.Callback):
+            def on_trial_complete(self, iteration: int, trials: list[Any], trial: Any, **_: Any) -> None:
+                ended(by_place[trial.config["place"]], trial.last_result["outcome"])
+
+            def on_trial_error(self, iteration: int, trials: list[Any], trial: Any, **_: Any) -> None:
+                ended(by_place[trial.config["place"]], {"error": str(trial.get_error()).strip().splitlines()[-1]})
+
+        by_place = list(trials)
+        scheduler = stop_within and tune.schedulers.ASHAScheduler("folds", max_t=stop_within, reduction_factor=2)
+        # The lake's `trials` table is what a sweep resumes from, so Tune's own records are thrown away.
+        with tempfile.TemporaryDirectory() as folder, environment(_PLAIN):
+            tune.Tuner(
+                tune.with_resources(tune.with_parameters(_trial, trials=by_place, run=run), resources),
+                param_space={"place": tune.grid_search(list(range(len(trials))))},
+                tune_config=tune.TuneConfig(metric="score", mode="max", scheduler=scheduler or None, reuse_actors=True),
+                run_config=tune.RunConfig(storage_path=folder, verbose=0, callbacks=[Record()]),
+            ).fit()
+
+
+def _work(task: Task[Any]) -> Any:
+    return task.work()
+
+
+def _trial(config: dict[str, int], trials: Sequence[Trial], run: Run) -> None:
+    from ray import tune
+
+    try:
+        for outcome in run(trials[config["place"]].config):
+            tune.report({"score": outcome["score"], "folds": outcome["folds"], "outcome": outcome})
+    except InputError as error:  # such as a fit that diverged: the other trials go on
+        tune.report({"score": float("nan"), "folds": 0, "outcome": {"error": reason_for(error)}})
