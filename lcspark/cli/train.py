@@ -6,6 +6,10 @@ import typer
 from lcspark.cli.console import progress_bar, say, warn
 from lcspark.cli.lake_options import LakeUri, Master, storage_failures_reported
 
+Address = Annotated[
+    str | None, typer.Option(metavar="HOST:PORT", help="A Ray cluster to join. Default: start one here.")
+]
+
 
 def train(
     config: Annotated[Path, typer.Argument(help="A training file, such as conf/train-boosted.toml.")],
