@@ -151,7 +151,7 @@ def _templates(system: UnitSystem, page_of: Callable[[Well], str], lake: str | N
         lstrip_blocks=True,
     )
     script = "".join((_TEMPLATES / name).read_text(encoding="utf-8") for name in ("drawing.js", "plots.js"))
-    templates.filters |= {"clock": wording.clock, "duration": wording.duration, "plain": wording.plain}
+    templates.filters |= {it.__name__: it for it in (wording.age, wording.clock, wording.duration, wording.plain)}
     templates.globals |= {
         "units": Units(system),
         "figures": figures,

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lcspark.detector import Model
+from lcspark.domain.grid import BIN_US
 from lcspark.report.thinning import Extremes, Runs, bucket_edges
 from lcspark.report.wording import NO_READINGS_SINCE, NOT_SCORED_YET, sensor_faults, unscored_reason
 from lcspark.workflows.history import HOUR_US, MINUTE_US, History, Row, microseconds
@@ -42,6 +43,10 @@ class Totals:
         return self.count(None, "confirmed")
 
     @property
+    def lasting_faults(self) -> list[tuple[str, int]]:
+        return [(fault, length) for fault, length in self.faults if length >= HOUR_US]
+
+    @property
     def unscored_us(self) -> int:
         return sum(length for _, length in self.unscored)
 
@@ -50,6 +55,7 @@ class Well:
     def __init__(self, history: History, model: Model, zone: str | None = None, detail: float = 1) -> None:
         """`detail` is the share of the usual buckets, for pages that hold many wells."""
         self.history, self.name, self.zone = history, history.well, zone or history.settings.timezone
+        self.first_reading = history.first + BIN_US
         # Only letters and digits of the name reach a path. The digest keeps apart names that then look alike.
         stem = re.sub(r"[^a-z0-9]+", "-", self.name.lower()).strip("-")[:40] or "well"
         self.key = f"{stem}-{hashlib.sha256(self.name.encode()).hexdigest()[:10]}"

@@ -67,7 +67,11 @@ def sensor_faults(status: str) -> list[str]:
 def duration(length_us: float) -> str:
     if length_us < 59.5 * MINUTE_US:
         return f"{length_us / MINUTE_US:.0f} min" if length_us >= MINUTE_US or not length_us else "under 1 min"
-    return f"{length_us / HOUR_US:,.1f} h" if length_us < 100 * HOUR_US else f"{length_us / 24 / HOUR_US:,.1f} days"
+    return f"{length_us / HOUR_US:,.1f}".removesuffix(".0") + " h"
+
+
+def age(length_us: float) -> str:
+    return duration(length_us) if length_us < 72 * HOUR_US else f"{length_us // (24 * HOUR_US):,.0f} days"
 
 
 def clock(time: datetime | int, zone: str) -> str:

@@ -49,8 +49,8 @@ function timeTicks([start, end], zone, most) {
 function valueTicks(low, high, most) {
   const size = 10 ** Math.floor(Math.log10((high - low) / most));
   const step = [1, 2, 5, 10].map((digit) => digit * size).find((it) => (high - low) / it <= most);
-  const first = Math.ceil(low / step);
-  return Array.from({ length: Math.floor(high / step) - first + 1 }, (_, count) => (first + count) * step || 0);
+  const first = Math.ceil(low / step), length = Math.floor(high / step) - first + 1;
+  return length < 2 ? valueTicks(low, high, most + 1) : Array.from({ length }, (_, count) => (first + count) * step || 0);
 }
 
 function number(value, digits = 5) {
@@ -104,13 +104,19 @@ function drawTrack(svg, plot, track, top, x) {
     const share = Math.min(Math.max((value - low) / (high - low), 0), 1);
     return (top + height * (track.down ? share : 1 - share)).toFixed(1);
   };
-  for (const value of valueTicks(low, high, height / 16)) {
+  for (const value of valueTicks(low, high, height / 20)) {
     add(svg, "line", { class: "grid", x1: LEFT, x2: plot.width - RIGHT, y1: y(value), y2: y(value) });
     add(svg, "text", { x: LEFT - 5, y: y(value), dy: 4, "text-anchor": "end" }, number(value));
   }
   lines.forEach((line, place) => {
-    const d = line.map(([at, least, most, starts]) => `${starts ? "M" : "L"}${at} ${y(most)}V${y(least)}`).join("");
-    add(svg, "path", { class: `line ${track.lines[place][2]}`, "data-series": track.lines[place][0], d });
+    const [name, , style] = track.lines[place], stretches = [];
+    for (const column of line) column[3] ? stretches.push([column]) : stretches.at(-1).push(column);
+    // A band: along the greatest values, and back along the least. A dashed line cannot double back.
+    const d = stretches.map((stretch) => {
+      const back = style === "expected" ? [] : stretch.map(([at, least]) => `${at} ${y(least)}`).reverse();
+      return `M${[...stretch.map(([at, , most]) => `${at} ${y(most)}`), ...back].join("L")}${back.length ? "z" : ""}`;
+    });
+    add(svg, "path", { class: `line ${style}`, "data-series": name, d: d.join("") });
   });
   if (track.expected) add(svg, "path", { class: "line expected", d: `M${LEFT} ${y(track.expected)}H${plot.width - RIGHT}` });
 }
@@ -151,7 +157,7 @@ function draw(plot) {
       add(svg, "rect", { ...box, class: `loss${event.dismissed ? " dismissed" : ""}`, "data-event": event.id });
       if (event === plot.event && x(event.alarm) > LEFT && x(event.alarm) < LEFT + across) {
         add(svg, "line", { class: "ring", x1: x(event.alarm), x2: x(event.alarm), y1: top, y2: top + tall });
-        if (top === HEADING) add(svg, "text", { x: x(event.alarm) + 4, y: top + tall - 5, style: "fill:#c0341d" }, "alarm");
+        if (top === HEADING) add(svg, "text", { x: x(event.alarm) + 4, y: top + 12, class: "ring-name" }, "alarm");
       }
     }
   };

@@ -1,0 +1,139 @@
+"""Scores a live feed, tells what changes, and keeps enough in `out` to carry on after a restart."""
+
+import io
+import threading
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pyarrow as pa
+
+from lcspark import detector
+from lcspark.domain.errors import InputError
+from lcspark.domain.tables import DAILY, EVENTS
+from lcspark.monitor import saving
+from lcspark.monitor.lines import StartsAgain, arriving_lines
+from lcspark.monitor.live_well import LiveWell, Notice
+from lcspark.readers import Profile
+from lcspark.readers.merge import merge_well
+from lcspark.readers.problems import counted
+from lcspark.workflows.spreadsheet import write_csv
+from lcspark.workflows.watch_feed import RestartingFeed
+from lcspark.workflows.whole_file import whole_file
+
+STATE_FILE = "watch-state.zip"
+_SAVE_EVERY_S = 10
+_MOST_WELLS = 200
+
+
+@dataclass(frozen=True)
+class Watched:
+    daily: pa.Table
+    notes: list[str]  # on rows that were left out
+
+
+class Watch:
+    """`tell` gets each notice, and `remark` anything said of the feed's columns or of `out`."""
+
+    def __init__(
+        self,
+        source: Path | None,
+        out: Path,
+        profile: Profile,
+        model: detector.Model,
+        tell: Callable[[Notice], None],
+        remark: Callable[[str], None],
+        stale_s: float = 60,
+    ) -> None:
+        self._source, self._out, self._profile, self._model = source, out, profile, model
+        self._tell, self._remark, self._stale_s = tell, remark, stale_s
+        self.wells, first_lines = saving.load(out / STATE_FILE, model)
+        self._feed = RestartingFeed(profile, source.absolute().as_posix() if source else "feed", first_lines)
+        # When each well last gave a new reading. None stands for the feed, until it has given any.
+        self._heard: dict[str | None, float] = {None: time.monotonic()}
+        self._stale: set[str | None] = set()
+        self._remarked: set[str] = set()
+        self._saved, self._is_saved = time.monotonic(), True
+
+    def run(self, follow: bool, stop: threading.Event) -> Watched:
+        """Until the input ends or `stop` is set. A file is read from its start, and rows already scored are skipped."""
+        # WITS frames with no time take that of their arrival. A file's old ones all take one, so only the last counts.
+        backlog_time = datetime.now(UTC) if self._source and self._source.is_file() else None
+        try:
+            for lines in arriving_lines(self._source, self._feed.rule.encoding or "utf-8-sig", follow, stop):
+                if isinstance(lines, StartsAgain):
+                    self.take(self._feed.start_again())
+                    continue
+                backlog_time = backlog_time if lines else None
+                has_news = self.take(self._feed.push(lines, backlog_time or datetime.now(UTC)))
+                self._look_for_silence()
+                if not self._is_saved and (has_news or time.monotonic() - self._saved > _SAVE_EVERY_S):
+                    self._save()
+            self.take(self._feed.finish(cut_short=stop.is_set()))
+            for well in () if stop.is_set() else self.wells.values():
+                for notice in well.finish():
+                    self._tell(notice)
+        finally:
+            daily = self._save() if self.wells else DAILY.empty_table()
+        if not self.wells and not stop.is_set():
+            reasons = "".join(f"; {note}" for note in self._feed.row_notes)
+            raise InputError(f"the feed ended with no readings{reasons}. Send CSV with a header, or WITS0")
+        return Watched(daily, self._row_notes())
+
+    def take(self, tables: Iterable[pa.Table]) -> bool:
+        """Gives whether anything was told."""
+        by_well: dict[str, list[pa.Table]] = {}
+        for table in tables:
+            by_well.setdefault(table["well"][0].as_py(), []).append(table.drop_columns("well"))
+        for note in [note for note in self._feed.column_notes if note not in self._remarked]:
+            self._remarked.add(note)
+            self._remark(note)
+        notices = []
+        for name, own in by_well.items():
+            well = self._well(name)
+            before = well.now
+            news = well.take(pa.concat_tables(own, promote_options="default"), lambda rows: merge_well(rows).table)
+            self._is_saved = False
+            if well.now > before:
+                self._heard.pop(None, None)
+                self._heard[name] = time.monotonic()
+                notices += [Notice("live", name, {})] * bool(self._stale & {name, None})
+                self._stale -= {name, None}
+            notices += news
+        for notice in notices:  # told before it is saved: after a crash a notice may be repeated, but never lost
+            self._tell(notice)
+        return bool(notices)
+
+    def _well(self, name: str) -> LiveWell:
+        settings = self._profile.for_well(name, self._feed.timezone)
+        if name not in self.wells:
+            if len(self.wells) >= _MOST_WELLS:
+                raise InputError(f"the feed names over {_MOST_WELLS} wells; check its well column, or give --well NAME")
+            self.wells[name] = LiveWell(detector.start(name, self._model, settings))
+        self.wells[name].state.settings = settings  # a restart may bring a new profile
+        return self.wells[name]
+
+    def _look_for_silence(self) -> None:
+        for name, heard in self._heard.items():
+            if name not in self._stale and (silent := time.monotonic() - heard) > self._stale_s:
+                self._stale.add(name)
+                self._tell(Notice("stale", name, {"seconds": round(silent), "notes": self._row_notes()}))
+
+    def _row_notes(self) -> list[str]:
+        late = sum(well.rows_too_late for well in self.wells.values())
+        return self._feed.row_notes + [f"skipped {counted(late, 'row')} older than those already scored"] * (late > 0)
+
+    def _save(self) -> pa.Table:
+        with whole_file(self._out / STATE_FILE, durable=True) as file:
+            saving.save(file, self.wells.values(), self._feed.first_lines)
+        events, daily = zip(*(self.wells[name].results() for name in sorted(self.wells)), strict=True)
+        write_csv(pa.concat_tables([EVENTS.empty_table(), *events]), text := io.StringIO())
+        try:
+            with whole_file(self._out / "events.csv") as file:
+                file.write(text.getvalue().encode())
+        except PermissionError as error:  # a spreadsheet that has it open must not stop the alarms
+            self._remark(f"events.csv was not updated: {error}")
+        self._saved, self._is_saved = time.monotonic(), True
+        return pa.concat_tables(daily)
