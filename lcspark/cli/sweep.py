@@ -5,7 +5,7 @@ import typer
 
 from lcspark.cli.console import progress_bar, say, warn
 from lcspark.cli.lake_options import LakeUri, storage_failures_reported
-from lcspark.cli.train import Address
+from lcspark.cli.ray_options import Address
 
 _ROWS_SHOWN = 20
 

@@ -12,7 +12,7 @@ _SHOWN = ("events_caught", "false_alarms_per_day", "accuracy")
 
 
 def plot_trials(trials: Sequence[dict[str, Any]]) -> Figure:
-    """From rows of the `trials` table. Each kind of classifier has a colour, and a trial that stopped early is a cross."""
+    """From rows of the `trials` table. Each kind of classifier has a colour; a cross stopped early."""
     figure = Figure(figsize=(10, 9), layout="constrained")
     kinds = sorted({trial["classifier"] for trial in trials})
     for row, name in zip(figure.subplots(len(_SHOWN), len(_SEARCHED), sharey="row"), _SHOWN, strict=True):

@@ -2,12 +2,14 @@
 
 import logging
 import os
+import secrets
 import site
 import socket
 import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -16,6 +18,10 @@ from lcspark.domain.errors import InputError
 
 _PRIVATE = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 _PRIVATE["GLOO_SOCKET_IFNAME"] = "lo0" if sys.platform == "darwin" else "lo"
+_LIGHT = {
+    "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",
+    "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.5",
+}  # each fit starts sooner
 _CONNECT_S = 5
 
 
@@ -50,7 +56,7 @@ class Cluster:
         cores = self.resources("CPU") if _is_running() else _cores()
         if workers > cores:
             raise InputError(
-                f"ray.workers is {workers}, but the cluster has {cores} cores; lower it, or give --address a larger cluster"
+                f"ray.workers is {workers}, but the cluster has {cores} cores; lower it, or join a larger one"
             )
 
     def resources(self, kind: str) -> int:
@@ -70,6 +76,12 @@ def _cores() -> int:
     return cpu_count()
 
 
+@cache
+def _own_token() -> str:
+    """Ray remembers a process's first token, so every cluster that the process starts must take the same."""
+    return secrets.token_hex(32)
+
+
 @contextmanager
 def _private_cluster() -> Iterator[None]:
     """By default Ray listens on the machine's outside address, and probes cloud metadata addresses unless the home
@@ -84,7 +96,7 @@ def _private_cluster() -> Iterator[None]:
             "AWS_SHARED_CREDENTIALS_FILE": os.path.expanduser("~/.aws/credentials"),  # noqa: PTH111
         }
         kept = {name: os.environ.get(name, value) for name, value in from_real_home.items()}
-        with environment(_PRIVATE):
+        with environment(_PRIVATE | _LIGHT | {"RAY_AUTH_TOKEN": os.environ.get("RAY_AUTH_TOKEN") or _own_token()}):
             import ray
             from ray._private import ray_constants
 

@@ -1,4 +1,4 @@
-"""Fits a training's GANs and networks on Ray Train. Checkpoints go to the lake, so the same command run again resumes."""
+"""Fits a training's GANs and networks on Ray Train. Checkpoints go to the lake, so a repeated command resumes."""
 
 import hashlib
 import json
@@ -81,6 +81,7 @@ class RayTrain(NeuralEngine):
             train_loop_config={
                 "assignment": worker.Assignment(estimator, ray.put(data), self.store, folder, checkpoint_steps)
             },
+            torch_config=worker.JoinedByWorkers(),
             scaling_config=train.ScalingConfig(num_workers=self.settings.workers, use_gpu=use_gpu),
             run_config=train.RunConfig(
                 name="ray",
@@ -179,7 +180,7 @@ def _digest(estimator: Any, data: dict[str, np.ndarray]) -> str:
 
 
 def _estimate(estimator: Any, data: dict[str, np.ndarray]) -> tuple[float, int]:
-    """The whole fit's seconds and steps, from a few iterations here. The first of them compiles, so it is not counted."""
+    """The whole fit's seconds and steps, from a few iterations here. The first compiles, so it is not counted."""
     from sklearn.base import clone
 
     from lcspark.models.neural.fitting import Crew

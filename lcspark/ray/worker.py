@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import socket
 import tempfile
 import time
 from collections.abc import Callable
@@ -13,6 +14,8 @@ import ray
 import ray.train
 import ray.train.torch
 import torch
+from ray.train.backend import Backend
+from ray.train.collective import broadcast_from_rank_zero
 from safetensors.torch import load_file, save_file
 
 from lcspark.lake.store import Store
@@ -32,6 +35,29 @@ class Assignment:
     checkpoint_steps: int  # in steps and not seconds, since all workers must agree when one is due
 
 
+class _NoProcessGroup(Backend):
+    share_cuda_visible_devices = True
+
+
+class JoinedByWorkers(ray.train.torch.TorchConfig):
+    """Ray's own process group would listen on every address of the machine, so `_join_crew` makes it instead."""
+
+    @property
+    def backend_cls(self) -> type[Backend]:
+        return _NoProcessGroup
+
+
+def _join_crew(rank: int, size: int, device: torch.device) -> None:
+    """The first worker listens on its node's address alone, which for a local cluster is loopback."""
+    listener = None if rank else socket.create_server((ray.util.get_node_ip_address(), 0))
+    host, port = broadcast_from_rank_zero(listener and listener.getsockname()[:2])
+    descriptor = listener.detach() if listener else None
+    meeting = torch.distributed.TCPStore(host, port, size, not rank, master_listen_fd=descriptor, use_libuv=False)
+    torch.distributed.init_process_group(
+        "nccl" if device.type == "cuda" else "gloo", store=meeting, rank=rank, world_size=size
+    )
+
+
 def fit_share(config: dict[str, Assignment]) -> None:
     job, context = config["assignment"], ray.train.get_context()
     rank, told, resume_from = context.get_world_rank(), 0.0, None
@@ -48,6 +74,7 @@ def fit_share(config: dict[str, Assignment]) -> None:
             told = time.monotonic()
 
     crew = Crew(rank, context.get_world_size(), ray.train.torch.get_device(), resume_from, after_step)
+    _join_crew(rank, crew.size, crew.device)
     try:
         job.estimator.fit(**ray.get(job.data), crew=crew)
     except DivergedError as error:  # raised, it would only be tried again

@@ -25,8 +25,8 @@ def paper_a_tables(
         Ablation("Wells held out, on pit, returns and pressure alone (the network recipe)", core, [core]),
     ]
     budget = (
-        f"Budget: TimeGAN {gan['iterations']:,} iterations a phase in batches of {_GAN_BATCH} (the paper: 20,000 of 128), "
-        f"networks {_NETWORK_ITERATIONS} batches"
+        f"Budget: TimeGAN {gan['iterations']:,} iterations a phase in batches of {_GAN_BATCH} "
+        f"(the paper: 20,000 of 128), networks {_NETWORK_ITERATIONS} batches"
     )
     return _described(ablation_tables(ablations, n_wells, hours, seed, progress), budget, n_wells, hours)
 
@@ -91,5 +91,6 @@ def _shapelet_variants(name: str, gan: dict[str, Any]) -> list[Variant]:
 
 
 def _described(tables: list[str], budget: str, n_wells: int, hours: int) -> str:
-    ending = f"{budget}. Ours are for one split of {n_wells} simulated wells of {hours} h; the paper's are for its own private wells"
+    ending = f"{budget}. Ours are for one split of {n_wells} simulated wells of {hours} h"
+    ending += "; the paper's are for its own private wells"
     return "\n\n".join([*tables, ending])

@@ -56,7 +56,7 @@ class Tuner(Protocol):
         stop_within: int | None,
         ended: Callable[[Trial, Outcome], None],
     ) -> None:
-        """`run` gives a `score` after each of its `folds`; given `stop_within`, their number, poor trials may be stopped.
+        """`run` gives a `score` after each of its `folds`; given their number, `stop_within`, poor trials stop.
 
         `ended` is called here with each trial's last outcome, or with its `error`.
         """

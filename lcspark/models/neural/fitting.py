@@ -54,7 +54,7 @@ class Descent:
         self.adam = torch.optim.Adam(self.weights, rate, betas=(momentum, 0.99), fused=True)
 
     def step(self, loss_of: Callable[[], Tensor], progress: float, crew: Crew) -> None:
-        """`progress` is the share of the phase that is done. Other networks stay frozen and cost no weight gradients."""
+        """`progress` is the share of the phase that is done. Other networks stay frozen, which saves work."""
         for weight in self.weights:
             weight.requires_grad_(True)
         loss = loss_of()

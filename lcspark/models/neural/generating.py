@@ -39,7 +39,7 @@ class Generator(NeuralEstimator):
         return self.facts_["channels"] + self.facts_["static"]
 
     def _noise(self, random: np.random.Generator, cases: int, device: torch.device | str = "cpu") -> Tensor:
-        """Unit variance. Half of it is drawn once a case, for what stays the same throughout, and half at every step."""
+        """Unit variance. Half of it is drawn once a case, for what never changes, and half at every step."""
         steps, fixed = self.facts_["steps"], (self.noise + 1) // 2
         noise = np.empty((steps, self.noise, cases), np.float32)
         noise[:, :fixed] = random.random((fixed, cases), np.float32)

@@ -31,7 +31,7 @@ class GRU(nn.GRU):
     fused = True
 
     def reset_parameters(self) -> None:
-        """Weights that keep a signal's size. PyTorch's shrink it at each layer, so that a stack starts to learn late."""
+        """Weights that keep a signal's size. PyTorch's shrink it at each layer, so a stack learns late."""
         for name, weight in self.named_parameters():
             if name.startswith("bias"):
                 nn.init.zeros_(weight)

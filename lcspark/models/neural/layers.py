@@ -24,7 +24,7 @@ class _Head(nn.Sequential):
 
 
 class Serial(nn.Module):
-    """The paper's unoptimised "tandem" network: the wide convolution, two narrow ones and a BiGRU, one after another."""
+    """The paper's unoptimised "tandem" network: the wide convolution, two narrow ones and a BiGRU, in a row."""
 
     def __init__(self, channels: int, width: int) -> None:
         super().__init__()

@@ -18,7 +18,7 @@ _DISTRIBUTION_WEIGHT = 3
 
 
 class RCGAN(Generator):
-    """Learns cases of (case, channel, time) with their classes `y`. Every class is drawn equally often, however rare."""
+    """Learns cases of (case, channel, time) with their classes `y`. Every class is drawn equally often."""
 
     counts = ("hidden", "noise", "layers", "iterations")
 

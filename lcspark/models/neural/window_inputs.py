@@ -17,7 +17,7 @@ def input_series(recipe: Recipe, channels: Mapping[str, np.ndarray]) -> np.ndarr
 
 
 def input_windows(recipe: Recipe, series: np.ndarray, at: np.ndarray, knees: np.ndarray) -> np.ndarray:
-    """(row of `at`, input, time). Past its knee an input grows as a square root, so that a connection cannot drown a loss."""
+    """(row of `at`, input, time). Past its knee an input grows as a square root, so connections drown nothing."""
     return _windows(series, at, recipe.window, len(recipe.channels) * (recipe.levels == "change"), knees)
 
 

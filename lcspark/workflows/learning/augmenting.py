@@ -1,4 +1,4 @@
-"""More loss windows, from a GAN or by repeating the real ones. A GAN makes raw channels, and features follow from those."""
+"""More loss windows, from a GAN or by repeating the real ones. A GAN makes raw channels; features follow."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any

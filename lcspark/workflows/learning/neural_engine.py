@@ -1,4 +1,4 @@
-"""Where the GANs and networks of a training are fitted, without the training knowing. lcspark.ray has the other engine."""
+"""Where a training's GANs and networks are fitted, without its knowing. lcspark.ray has the other engine."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -16,8 +16,8 @@ _MOST_COMBINATIONS = 100_000
 
 class Candidates(Section):
     kind: str
-    settings: dict[str, Any] = {}
-    grid: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
+    settings: dict[str, Any] = Field(default_factory=dict)
+    grid: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(default_factory=dict)
 
 
 class Space(Section):
@@ -52,7 +52,7 @@ class SweepConfig(TrainConfig):
     sweep: Space
 
     def trials(self) -> list[Trial]:
-        """A seeded draw that takes each factor in turn. With no factor there is no generator, and a network has no shapelets."""
+        """A seeded draw that takes each factor in turn. Factor 0 has no generator, and a network no shapelets."""
         space, random = self.sweep, np.random.default_rng(self.seed)
         sizes = [np.prod([len(values) for values in it.grid.values()], dtype=float) for it in space.classifiers]
         if sum(sizes) * len(space.generators) * len(space.n_shapelets) > _MOST_COMBINATIONS:

@@ -107,6 +107,6 @@ class SharedFolds:
 
 
 def score(figures: dict[str, float | None], allowed_per_day: float) -> float:
-    """The share of events caught, less a tenth for each false alarm a day over the allowance. Accuracy breaks near-ties."""
+    """The share of events caught, less a tenth for each false alarm a day over the allowance. Accuracy breaks ties."""
     excess = max(0, (figures["false_alarms_per_day"] or 0) - allowed_per_day)
     return (figures["events_caught"] or 0) - _FALSE_ALARM_COST * excess + _ACCURACY_WORTH * (figures["accuracy"] or 0)
