@@ -26,6 +26,8 @@ _SETTINGS = {
     "max_bin": 128,
     "nthread": 1,  # threads that wait for each other crawl on a busy machine
 }
+# The first minutes of a loss are few and worth the most, so they count for more.
+_EARLY_WEIGHT, _EARLY_MINUTES = 3.0, 5.0
 _SHAPELETS_A_RESIDUAL = 2
 _SHAPELET_CASES = 600
 
@@ -72,13 +74,14 @@ def gather_examples(wells: LabelledWells, shapelets: Shapelets, rng: np.random.G
     features, kept_labels, weights = [], [], []
     for traces, labels in wells:
         names, directions, values = zip(*all_features(traces, shapelets), strict=True)
-        young = _loss_ticks(labels) < 20 * TICKS_PER_MINUTE
-        shares = [np.where(young, 0.5, 0.12), np.where(traces.ticks["suspect"], 0.4, 0.04)]
+        minutes = _loss_ticks(labels) / TICKS_PER_MINUTE
+        shares = [np.select([minutes < 6, minutes < 20], [1.0, 0.5], 0.1), np.where(traces.ticks["suspect"], 0.4, 0.04)]
         share = np.select([labels == LOSS, labels == NORMAL], shares, 0.0)
         kept = rng.random(len(labels)) < share
         features.append(np.array(values, dtype=np.float32).T[kept])
         kept_labels.append(labels[kept])
-        weights.append(1 / share[kept])
+        urgency = 1 + _EARLY_WEIGHT * np.exp(-minutes / _EARLY_MINUTES) * (labels == LOSS)
+        weights.append(urgency[kept] / share[kept])
     return Examples(list(names), list(directions), shapelets, *map(np.concatenate, (features, kept_labels, weights)))
 
 

@@ -90,11 +90,12 @@ class Event:
         before = np.concatenate([[np.nan if self.pit_at_stop_m3 is None else self.pit_at_stop_m3], level])
         at_stop = before[np.maximum.accumulate(np.where(pumping, np.arange(1, len(ticks) + 1), 0))]
         self.pit_at_stop_m3 = None if math.isnan(at_stop[-1]) else float(at_stop[-1])
-        lost = ticks["lost_m3"] - self.lost_before_m3
         gained = level - at_stop - 1.2 * self.flowback_m3
         flowing = ~ticks["returns_known"] | (ticks["shortfall"] < -0.02)
         stopped = ticks["rig_state"] == RigState.CONNECTION
-        self.ballooning |= bool((stopped & flowing & (gained > 0.3) & (gained > lost)).any())
+        self.ballooning |= bool(
+            (stopped & flowing & (gained > max(0.5, 0.4 * self.volume_m3)) & (self.volume_m3 > 0.5)).any()
+        )
 
     def row(self, well: str, model: str, settings: WellSettings) -> dict[str, Any]:
         # The pits see nothing of the first minute.

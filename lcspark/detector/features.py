@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from lcspark.detector.tracing import PAST_TICKS, PIT_SPANS, Traces
+from lcspark.detector.tracing import PAST_TICKS, PIT_SPANS, RETURNS_SPANS, Traces
 from lcspark.domain.grid import TICK_BINS, TICKS_PER_HOUR
 from lcspark.signals import shapelet_distances, wavelet_bands
 from lcspark.signals.balance.baselines import M3_H_PER_L_MIN
@@ -42,6 +42,12 @@ def balance_features(traces: Traces) -> Iterator[Feature]:
         )
         yield f"pit_fall_over_worst_{span}", RISES, traces.pit_fall.size[span] * pit / pit_worst
         yield f"returns_drop_over_worst_{span}", RISES, drops[span] / returns_worst
+    # The same falls against the ripple alone, as if it were white. That forgets a rough hour sooner than the noise does.
+    pit_ripples = traces.pit_fall.size * pit / (traces.pit_fall.ripple * _whiteness(PIT_SPANS))
+    returns_ripples = drops / (traces.returns_fall.ripple * _whiteness(RETURNS_SPANS))
+    for span in range(1, len(rates)):
+        yield f"pit_fall_ripples_{span}", RISES, pit_ripples[span]
+        yield f"returns_drop_ripples_{span}", RISES, returns_ripples[span]
     yield "pit_best_score", RISES, np.fmax.reduce(pit_scores)
     yield "returns_best_score", RISES, np.fmax.reduce(returns_scores)
     for span in (1, 3, 5):
@@ -52,13 +58,14 @@ def balance_features(traces: Traces) -> Iterator[Feature]:
         share = rates[span] / (M3_H_PER_L_MIN * flow)
         seen = np.maximum(drops[returns_span], ticks["slow_shortfall"])
         yield f"both_fall_{span}", RISES, pit_scores[span] + returns_scores[returns_span]
+        yield f"both_fall_ripples_{span}", RISES, np.minimum(0.6 * pit_ripples[span], returns_ripples[returns_span])
         yield f"returns_deny_{span}", FALLS, (0.6 * share - seen) / traces.returns_fall.noise[returns_span]
     yield "pit_fall_sustained", RISES, np.minimum(np.minimum(rates[1], rates[2]), rates[3])
     yield "pit_fall_share", EITHER, ticks["pit_fall_m3_h"] * pit / (M3_H_PER_L_MIN * flow)
     yield "pit_slow_fall", EITHER, ticks["pit_slow_fall_m3_h"] * pit
-    yield "pit_noise_short", EITHER, traces.pit_fall.noise[1] * pit
+    yield "pit_noise_short", EITHER, traces.pit_fall.ripple * pit
     yield "pit_noise_long", FALLS, traces.pit_fall.noise[3] * pit
-    yield "returns_noise_short", EITHER, traces.returns_fall.noise[1] * returns
+    yield "returns_noise_short", EITHER, traces.returns_fall.ripple * returns
     yield "returns_noise_long", EITHER, traces.returns_fall.noise[3] * returns
     for name in ("recent_shortfall", "slow_shortfall"):
         yield name, RISES, ticks[name] * returns
@@ -109,6 +116,12 @@ def shapelet_features(traces: Traces, shapelets: Sequence[tuple[str, np.ndarray]
         distances = shapelet_distances(traces.sheet[residual], own, SHAPELET_WINDOW_TICKS, "centre", at=at)
         for number, distance in enumerate(distances.T):
             yield f"{residual}_shapelet_{number}", EITHER, distance
+
+
+def _whiteness(spans: np.ndarray) -> np.ndarray:
+    """White noise's size over each span, as a share of its size over the first."""
+    sizes = np.sqrt(1 / spans[:, :1] + 1 / spans[:, 2:3])
+    return (sizes / sizes[0]).astype(np.float32)
 
 
 def _mask(known: np.ndarray) -> np.ndarray:

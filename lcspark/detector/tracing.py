@@ -54,6 +54,7 @@ class Fall:
     size: np.ndarray  # (span, tick)
     noise: np.ndarray
     worst: np.ndarray
+    ripple: np.ndarray  # (tick,)
 
 
 @dataclass(frozen=True)

@@ -5,23 +5,26 @@ import math
 import numba
 import numpy as np
 
-from lcspark.domain.grid import HOLD_BINS
-
 SPIKE_MEMORY = np.dtype([("rows", "i8"), ("last", "f8"), ("before_last", "f8")])
 STEP_MEMORY = np.dtype(
     [
-        ("anchored", "i8"),
+        ("started", "i8"),
         ("last", "f8"),
         ("removed", "f8"),  # the sum of all steps so far
-        ("still_bins", "i8"),
-        ("changes", "i8"),
-        ("slope", "f8"),  # m3 a bin
+        ("level", "f8"),  # the reading, smoothed; during a step, what it would have been without it
+        ("slope", "f8"),  # m3 a bin, over the last half minute
+        ("drift", "f8"),  # and over the last three
         ("jitter", "f8"),  # the mean size of a change, apart from the slope
-        ("last_step", "f8"),  # the previous change, if it was taken for a step
+        ("changes", "i8"),
+        ("still_bins", "i8"),
+        ("waiting_bins", "i8"),  # until a step is taken to be over
+        ("last_step", "f8"),
+        ("like_bins", "i8"),  # for which steps of about one size have followed each other
     ]
 )
 _FASTEST_M3_BIN = 0.5  # 6,000 L/min: more than any rig pumps
 _SMALLEST_STEP_M3 = 0.17  # just over a barrel, the coarsest resolution of a pit sensor
+_SLOWEST_LOGGER_BINS = 6
 
 
 @numba.njit(cache=True, nogil=True)
@@ -43,45 +46,55 @@ def remove_spikes(series: np.ndarray, memory: np.void) -> np.ndarray:
 def remove_steps(volume: np.ndarray, memory: np.void) -> tuple[np.ndarray, np.ndarray]:
     """A tank's volume without the jumps that no flow could make, and the size of each jump.
 
-    An empty tank reads as unknown, since its level can no longer fall. What happens while it is unknown is left out.
+    A jump is measured once the level has settled, so one that comes straight back removes nothing. An empty tank
+    reads as unknown, since its level can no longer fall, and what happens while it is unknown is left out.
     """
     cleaned, steps = np.full(len(volume), np.nan), np.zeros(len(volume))
     for row in range(len(volume)):
         value = volume[row]
         if not value > 0:
-            memory["anchored"] = min(memory["anchored"], 0) if memory["last"] == 0 else -1
+            memory["waiting_bins"], memory["slope"] = memory["started"], 0.0
             continue
-        if memory["anchored"] < 0:
-            memory["removed"] += value - memory["last"]
+        if not memory["started"]:
+            memory["started"], memory["last"], memory["level"] = 1, value, value
+        memory["still_bins"] += 1
+        if memory["still_bins"] > 2 * _SLOWEST_LOGGER_BINS:
             memory["slope"] = 0.0
-        elif memory["anchored"] > 0:
-            memory["still_bins"] += 1
-            if value != memory["last"]:
-                steps[row] = _step_in(value - memory["last"], memory)
-                memory["removed"] += steps[row]
-        memory["anchored"], memory["last"] = 1, value
-        cleaned[row] = value - memory["removed"]
+        if value != memory["last"]:
+            steps[row] = _step_in(value - memory["last"], memory)
+            memory["last"] = value
+        # Only a slope that has lasted is carried across a step.
+        memory["level"] += memory["drift"] if memory["drift"] * memory["slope"] > 0 else 0.0
+        if memory["waiting_bins"]:
+            memory["waiting_bins"] -= 1
+            cleaned[row] = memory["level"] - memory["removed"]
+            if not memory["waiting_bins"]:
+                memory["removed"] += value - memory["level"]
+                memory["level"] = value
+        else:
+            memory["level"] += 0.15 * (value - memory["level"])
+            memory["drift"] += 0.03 * (memory["slope"] - memory["drift"])
+            cleaned[row] = value - memory["removed"]
     return cleaned, steps
 
 
 @numba.njit(cache=True, nogil=True)
 def _step_in(change: float, memory: np.void) -> float:
     """The part of a change that is a step. Slow loggers repeat a value, so time runs from the last change."""
-    bins = min(memory["still_bins"], HOLD_BINS)
-    if memory["still_bins"] > HOLD_BINS:
-        memory["slope"] = memory["last_step"] = 0.0
-    memory["still_bins"] = 0
+    bins, memory["still_bins"] = min(memory["still_bins"], _SLOWEST_LOGGER_BINS), 0
     surprise = change - memory["slope"] * bins
     jitter = memory["jitter"] if memory["changes"] > 5 else 0.15
-    sudden = abs(surprise) > _SMALLEST_STEP_M3 + 0.03 * bins + 5 * jitter
-    ratio = surprise / memory["last_step"] if memory["last_step"] else 0.0
-    fading = 0 < ratio < 0.8 and abs(surprise) > 2 * jitter  # a step seen through the sensor's own smoothing
-    sustained = 0.8 <= ratio < 3 and abs(change) < _FASTEST_M3_BIN * bins  # no step after all: a fast flow
-    if (sudden or fading) and not sustained:
+    if abs(surprise) > _SMALLEST_STEP_M3 + 0.025 * bins + 5 * jitter:
+        alike = memory["last_step"] != 0 and 0.85 < surprise / memory["last_step"] < 3
+        memory["like_bins"] = memory["like_bins"] + bins if alike and abs(change) < _FASTEST_M3_BIN * bins else 0
         memory["last_step"] = surprise
-        return surprise
+        if memory["like_bins"] < 3:
+            memory["waiting_bins"] = _SLOWEST_LOGGER_BINS + 2
+            return surprise
+        memory["waiting_bins"], memory["slope"] = 0, change / bins  # no step after all, but a fast flow
+    elif not memory["waiting_bins"]:
+        memory["changes"] += 1
+        memory["slope"] += min(0.12 * bins, 0.5) * surprise / bins
+        memory["jitter"] += max(1 / memory["changes"], 0.01) * (abs(surprise) - memory["jitter"])
     memory["last_step"] = 0.0
-    memory["changes"] += 1
-    memory["slope"] += (1.0 if sustained else min(0.15 * bins, 0.6)) * surprise / bins
-    memory["jitter"] += max(1 / memory["changes"], 0.01) * (abs(surprise) - memory["jitter"])
     return 0.0

@@ -36,7 +36,7 @@ def break_sensors(channels: dict[str, Series], chance: Chance) -> None:
             series[spell] = series[spell.start]
         for spell in chance.spells(0.15, 10, 1800):
             series[spell] = chance.pick(0, np.nan)
-        series[chance.moments(1)] *= chance.pick(0, 0.5, 2)
+        series[chance.moments(0.5)] *= chance.pick(0, 0.5, 2)
     if chance.happens(0.3):
         channels["flow_out"] = channels["flow_in"] * chance.pick(0, 1)
 

@@ -55,6 +55,10 @@ def circulate(rig: Rig, operations: Operations, downhole: Downhole, chance: Chan
     spilled = _overflow(arriving + np.where(operations.tripping, 0, from_hole))
     on_trip = np.where(operations.tripping, from_hole, 0)
 
+    # While the rate changes, valves are turned and pumps lose their prime, so less arrives than the strokes say.
+    changing = lagged(np.minimum(np.abs(np.diff(pumped, prepend=pumped[0])) * 30 / rig.flow_l_min, 1), 60)
+    spilled *= 1 - np.minimum(chance.scale(0.03, 0.6) * changing * np.maximum(chance.wander(100), 0), 1)
+
     gained = spilled - arriving + (0 if rig.trips_to_tank else on_trip)
     gained_m3 = lagged(delayed(np.cumsum(gained), rig.pit_delay_s), chance.scale(5, 40)) * M3_PER_L_MIN_ROW
     new_hole_m3 = (operations.hole_depth - operations.hole_depth[0]) * rig.hole_m3_m

@@ -86,7 +86,7 @@ class _Driller:
         self.connect(-stand)
 
     def ream(self, metres: float) -> None:
-        seconds = 60 * metres / self.chance.scale(1.5, 15)
+        seconds = 60 * metres / self.chance.scale(1.5, 10)
         self.move(seconds, -metres)
         self.move(seconds * self.chance.between(0.6, 1.2), metres)
 

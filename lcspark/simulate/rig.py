@@ -38,10 +38,10 @@ class Rig:
             rop_m_h=chance.scale(10, 70) if offshore else chance.scale(2, 30),
             # Pumps are run to clean the hole, so a wider hole goes with a higher rate.
             hole_m3_m=flow * 2.4e-5 * chance.scale(0.6, 1.8),
-            steel_m3_m=chance.between(0.004, 0.013),
+            steel_m3_m=chance.pick(1, 1, 2.4) * chance.between(0.0035, 0.0055),
             pit_m3=chance.between(60, 200) if offshore else chance.between(35, 100),
             flowback_m3=chance.scale(*((8, 30) if deep_water else (1.5, 8) if offshore else (0.2, 2.2))),
-            flowback_s=chance.scale(60, 170) if offshore else chance.scale(30, 110),
+            flowback_s=chance.scale(60, 170) if offshore else chance.scale(20, 110),
             pit_delay_s=chance.between(15, 100),
             mud_kg_m3=chance.between(1050, 1800),
             trips_to_tank=chance.happens(0.8),

@@ -17,7 +17,9 @@ def read_sensors(rig: Rig, operations: Operations, mud: Hydraulics, chance: Chan
         heave = np.sin(np.cumsum(2 * np.pi * BIN_S / chance.between(6, 16) * (1 + 0.1 * chance.wander(60)))) * rough
     surges = _surges(chance) * (operations.flow_in > 0)
     pump_noise = 1 + chance.scale(0.0005, 0.008) * chance.white()
-    strokes = _rounded(operations.flow_in * pump_noise / rig.litres_per_stroke, chance.pick(0.1, 0.1, 1))
+    strokes = _rounded(
+        lagged(operations.flow_in, chance.scale(1, 20)) * pump_noise / rig.litres_per_stroke, chance.pick(0.1, 0.1, 1)
+    )
     density = rig.mud_kg_m3 * (1 + 0.08 * mud.mud_change)
     meter_noise = chance.scale(0.005, 0.04) * (rough * chance.wander(10) + 0.4 * chance.wander(900))
     return {
@@ -51,6 +53,10 @@ def _pit(volume: Series, rough: Series, heave: Series, surges: Series, chance: C
     ripple_m3 = chance.scale(0.03, 0.12) if chance.happens(0.55) else chance.scale(0.004, 0.35)
     noise = ripple_m3 * (chance.between(0.2, 1) * chance.white() + chance.between(0.2, 1) * chance.wander(25))
     noise += ripple_m3 * chance.scale(0.15, 1.3) * chance.wander(chance.scale(150, 1200))
+    bumps = np.zeros(chance.rows)  # a small addition, or foam, which soon drains or settles
+    bumps[chance.moments(chance.scale(0.5, 40))] = chance.scale(2, 6) * ripple_m3
+    settling_s = chance.scale(60, 400)
+    noise += lagged(lagged(bumps, settling_s), 20) * settling_s / BIN_S
     level = volume + rough * noise + chance.scale(0.02, 0.3) * heave - chance.scale(0.02, 0.15) * surges
     return np.maximum(_rounded(level, chance.pick(0.001, 0.01, 0.016, 0.016, 0.1, 0.159)), 0)
 

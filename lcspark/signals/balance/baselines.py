@@ -136,9 +136,10 @@ def _follow_returns(tick: np.void, memory: np.void) -> None:
         return
     # A paddle that stuck open through a stop seems to have a zero as high as its working level.
     span = max(memory["level"] - tick["returns_zero"], 0.3 * memory["level"], 0.1 * memory["best_level"], 0.1)
-    opening = (tick["lagged_flow"] / memory["level_flow"]) ** tick["returns_exponent"]
-    if tick["pump_source"] != METERED:  # pressure also rises with no more flow
-        opening = min(opening, 1.0)
+    flow = tick["lagged_flow"] / memory["level_flow"]
+    if tick["pump_source"] != METERED:  # pressure also rises, and falls a little, at the same flow
+        flow = min(flow * 1.04, 1.0)
+    opening = flow ** tick["returns_exponent"]
     shortfall = (memory["level"] + span * (opening - 1) - tick["returns"]) / (span * max(opening, 0.6))
     tick["shortfall"] = min(max(shortfall, -1.0), 1.2)
     if tick["returns_settled"]:

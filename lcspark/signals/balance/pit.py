@@ -14,15 +14,14 @@ from lcspark.domain.rig_states import Fault, RigState
 from lcspark.signals.balance.pumps import NOMINAL_L_MIN
 from lcspark.signals.balance.sheet import memory_of
 
-_LINE_LAGS_S = (45.0, 130.0, 350.0)  # any mix of these three stands for the rig's lines and shakers
+_LINE_LAGS_S = (25.0, 80.0, 250.0)  # any mix of these three stands for the rig's lines and shakers
 _LINES = len(_LINE_LAGS_S)
 _LINE_SHARES = tuple(1 - math.exp(-TICK_S / lag) for lag in _LINE_LAGS_S)
 # The filter's unknowns: the level, its trend (m3 a tick), steel and hole (m3/m), and each lag's m3 at nominal flow.
 _LEVEL, _TREND, _STEEL, _HOLE, _FIRST_LINE = range(5)
 _UNKNOWNS = _FIRST_LINE + _LINES
-_FIRST_GUESS = (0.0, 0.0, 0.006, 0.02, 0.4, 0.4, 0.0)
-_FIRST_SPREAD = (1.0, 0.01, 0.003, 0.025, 1.0, 1.5, 0.7)
-_LOWEST = (-math.inf, -math.inf, 0.0, 0.0, 0.0, 0.0, 0.0)
+_FIRST_GUESS = (0.0, 0.0, 0.006, 0.02, 0.3, 0.5, 0.0)
+_FIRST_SPREAD = (1.0, 0.01, 0.003, 0.025, 0.5, 0.8, 0.25)
 _HIGHEST = (math.inf, math.inf, 0.014, 0.25, 25.0, 25.0, 25.0)
 _FROZEN_TICKS = 20 * TICKS_PER_MINUTE
 
@@ -86,7 +85,7 @@ def _start(tick: np.void, memory: np.void) -> None:
 def _follow_causes(tick: np.void, causes: np.ndarray, memory: np.void) -> None:
     """What each unknown is multiplied by to give this tick's change of level. The pits see everything late."""
     pumping = tick["flow"] > 0
-    memory["flow"] += 0.55 * (tick["flow"] / NOMINAL_L_MIN - memory["flow"])
+    memory["flow"] += 0.7 * (tick["flow"] / NOMINAL_L_MIN - memory["flow"])
     memory["string_m"] += 0.3 * (tick["string_in_m"] * pumping - memory["string_m"])
     memory["hole_m"] += 0.3 * (tick["new_hole_m"] - memory["hole_m"])
     causes[_TREND], causes[_STEEL], causes[_HOLE] = pumping, memory["string_m"], -memory["hole_m"]
@@ -120,7 +119,9 @@ def _learn(level: float, causes: np.ndarray, gain: np.ndarray, memory: np.void) 
     covariance[_STEEL, _STEEL] += 1e-9 * abs(causes[_STEEL])
     covariance[_HOLE, _HOLE] += 2e-6 * abs(causes[_HOLE])
     for line in range(_FIRST_LINE, _UNKNOWNS):  # no two stops drain alike
-        covariance[line, line] += abs(causes[line]) * (0.04 + 0.1 * estimate[line]) ** 2
+        covariance[line, line] += (
+            abs(causes[line]) * (0.05 + 0.12 * estimate[_FIRST_LINE:].sum()) ** 2 / (1 + line - _FIRST_LINE)
+        )
 
     # Only the level moves, so only its row and column of the covariance change.
     for row in range(_UNKNOWNS):
@@ -141,9 +142,22 @@ def _learn(level: float, causes: np.ndarray, gain: np.ndarray, memory: np.void) 
     covariance[:, _LEVEL] = gain
     weight = 1 / (gain[_LEVEL] + memory["variance"])
     for row in range(_UNKNOWNS):
-        estimate[row] = min(max(estimate[row] + gain[row] * weight * surprise, _LOWEST[row]), _HIGHEST[row])
+        estimate[row] += gain[row] * weight * surprise
         for column in range(_UNKNOWNS):
             covariance[row, column] -= gain[row] * gain[column] * weight
+    _keep_physical(estimate, covariance)
+
+
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def _keep_physical(estimate: np.ndarray, covariance: np.ndarray) -> None:
+    """An unknown put back within its bounds takes the others with it. Clipped alone, their sum would swell."""
+    for unknown in range(_STEEL, _UNKNOWNS):
+        beyond = estimate[unknown] - min(max(estimate[unknown], 0.0), _HIGHEST[unknown])
+        if beyond:
+            for row in range(_UNKNOWNS):
+                estimate[row] -= beyond * covariance[row, unknown] / covariance[unknown, unknown]
+    for unknown in range(_STEEL, _UNKNOWNS):
+        estimate[unknown] = min(max(estimate[unknown], 0.0), _HIGHEST[unknown])
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")

@@ -12,6 +12,7 @@ from lcspark.signals.balance.sheet import FROM_PRESSURE, METERED, NO_PUMP_CHANNE
 MEMORY = memory_of(
     "litres_per_stroke",
     "flow_per_pressure",
+    "paired_ticks",
     "meter_seen",
     "last_meter",
     "meter_still",
@@ -56,8 +57,8 @@ def follow_pumps(ticks: np.ndarray, memory: np.void) -> None:
         meter = _meter(tick, pressure, pressure_up, returning, memory)
         if not math.isnan(meter):
             source, flow = METERED, _metered_flow(tick, meter, pressure, returning, memory)
-            if flow > _CIRCULATING_L_MIN and pressure_up:
-                memory["flow_per_pressure"] += 0.1 * (flow / pressure**_PRESSURE_EXPONENT - memory["flow_per_pressure"])
+            if flow > 0 and pressure_up:
+                flow = _borne_out(flow, pressure, memory)
         elif not math.isnan(pressure):
             source = FROM_PRESSURE
             flow = memory["flow_per_pressure"] * pressure**_PRESSURE_EXPONENT if pressure_up else 0.0
@@ -144,12 +145,27 @@ def _metered_flow(tick: np.void, meter: float, pressure: float, returning: bool,
         memory["pressure_silent"] = 0
         return meter if meter > _RUNNING_L_MIN else 0.0
     memory["pressure_silent"] += 1
-    circulating = memory["flow"] > 0 or returning or memory["pressure_silent"] > _LONGEST_PIPE_FILL
+    just_circulating = memory["flow"] > 0 or -2 < memory["minutes"] < 0
+    circulating = memory["pressure_silent"] > (
+        TICKS_PER_MINUTE if returning or just_circulating else _LONGEST_PIPE_FILL
+    )
     if meter < _CIRCULATING_L_MIN or not circulating:
         return 0.0
     if memory["pressure_silent"] > 2 * TICKS_PER_MINUTE:
         tick["spp_fault"] = Fault.DEAD
     return meter
+
+
+@numba.njit(cache=True, nogil=True)
+def _borne_out(flow: float, pressure: float, memory: np.void) -> float:
+    """No more flow than the pressure allows: stroke counters lag a stop, and count a pump that is lined up elsewhere."""
+    head = pressure**_PRESSURE_EXPONENT
+    if flow > _CIRCULATING_L_MIN:
+        memory["paired_ticks"] += 1
+        memory["flow_per_pressure"] += max(1 / memory["paired_ticks"], 0.02) * (
+            flow / head - memory["flow_per_pressure"]
+        )
+    return min(flow, 1.12 * memory["flow_per_pressure"] * head) if memory["paired_ticks"] else flow
 
 
 @numba.njit(cache=True, nogil=True)
