@@ -46,7 +46,7 @@ def evaluate(
         with_gans = {"a": paper_a_tables, "b-gan": paper_b_chain_tables}
         if paper.lower() not in ("b", *with_gans) or configs or lake or model or master:
             raise InputError(
-                "--paper takes a, b or b-gan, and simulates its own wells: give it no training file, model, lake or master"
+                "--paper takes a, b or b-gan, and simulates its wells: give it no training file, model, lake or master"
             )
         with progress_bar("Running the paper's table") as progress:
             if paper.lower() == "b":

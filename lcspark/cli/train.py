@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -5,10 +6,7 @@ import typer
 
 from lcspark.cli.console import progress_bar, say, warn
 from lcspark.cli.lake_options import LakeUri, Master, storage_failures_reported
-
-Address = Annotated[
-    str | None, typer.Option(metavar="HOST:PORT", help="A Ray cluster to join. Default: start one here.")
-]
+from lcspark.cli.ray_options import Address
 
 
 def train(
@@ -16,10 +14,12 @@ def train(
     lake: LakeUri,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Also write the model's folder here.")] = None,
     master: Master = None,
+    address: Address = None,
 ) -> None:
     """Fit one model to a lake's labels, and judge it on wells held out."""
     from lcspark.evaluation.tables import side_by_side
     from lcspark.lake import Lake
+    from lcspark.ray.training import train_on_ray
     from lcspark.spark import on_spark
     from lcspark.workflows import train as workflow
     from lcspark.workflows.engine import in_process
@@ -28,7 +28,8 @@ def train(
     settings = load_config(config)
     with storage_failures_reported(), progress_bar("Training") as progress:
         opened = Lake(lake)
-        trained = workflow.train(opened, settings, on_spark(master) if master else in_process, out, progress)
+        run = partial(workflow.train, opened, settings, on_spark(master) if master else in_process, out, progress)
+        trained = train_on_ray(run, opened, settings, address, out, say, progress) if settings.is_neural else run()
     if trained.figures:
         say(f"On wells held out, with 95% intervals:\n{side_by_side(list(trained.figures.items()))}")
     if trained.caution:

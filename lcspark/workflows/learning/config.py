@@ -49,7 +49,7 @@ class ModelChoice(Section):
 class Augmentation(Section):
     generator: GeneratorName = "timegan"
     factor: Factor = 0  # more windows for each real loss window
-    settings: dict[str, Any] = {}
+    settings: dict[str, Any] = Field(default_factory=dict)
 
     @property
     def needs_a_gan(self) -> bool:
