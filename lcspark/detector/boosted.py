@@ -13,8 +13,10 @@ from lcspark.detector.tracing import Traces
 from lcspark.domain.errors import InputError
 from lcspark.models.scorers import to_probability
 from lcspark.models.trees import tree_log_odds
+from lcspark.signals.balance.sheet import NO_PUMP_CHANNEL
 
 Shapelets = Sequence[tuple[str, np.ndarray]]
+_QUIET_PADDLE_PROBABILITY = 0.55  # enough to ring at the normal sensitivity, and not at the low
 _TREES_FILE = "trees.safetensors"
 
 
@@ -32,6 +34,21 @@ def feature_matrix(traces: Traces, shapelets: Shapelets, names: Sequence[str]) -
     return np.array([found[name] for name in names], dtype=np.float32).T
 
 
+def _quiet_paddle_falls(traces: Traces) -> np.ndarray:
+    """A sustained fall of a quiet, trusted paddle at steady pumps, which the pits have not yet had time to answer.
+
+    That is reason enough to ring. Trees would wait for the pits, since little is lost by their measure in the meantime.
+    """
+    ticks = traces.ticks
+    fall, minutes = np.minimum(ticks["recent_shortfall"], ticks["shortfall"] + 0.01), ticks["returns_low_minutes"]
+    clear = fall > np.maximum(np.maximum(6 * ticks["returns_noise"], ticks["returns_doubt"]), 0.028)
+    steady = ticks["returns_settled"] & (np.abs(traces.flow_fall.size[2]) < 0.015 * ticks["flow"])
+    new = (traces.returns_fall.size[2] > np.maximum(traces.returns_fall.worst[2], 0.4 * fall)) & (minutes < 4)
+    # Where there are pits but no pump channel, the pits soon tell a loss from a cut in rate.
+    pits_wait = ~ticks["pit_known"] | (ticks["pump_source"] != NO_PUMP_CHANNEL)
+    return clear & steady & pits_wait & (minutes > 1.4) & (ticks["pumping_minutes"] > 6) & (new | ~ticks["pit_known"])
+
+
 @dataclass(frozen=True)
 class BoostedTrees:
     features: tuple[str, ...]
@@ -42,7 +59,8 @@ class BoostedTrees:
     history = 0
 
     def probabilities(self, traces: Traces, memory: dict[str, np.ndarray]) -> np.ndarray:
-        return to_probability(tree_log_odds(self.trees, feature_matrix(traces, self.shapelets, self.features)))
+        log_odds = tree_log_odds(self.trees, feature_matrix(traces, self.shapelets, self.features))
+        return np.maximum(to_probability(log_odds), _QUIET_PADDLE_PROBABILITY * _quiet_paddle_falls(traces))
 
     def save(self, folder: Path) -> dict[str, Any]:
         save_file(self.trees, folder / _TREES_FILE)

@@ -42,7 +42,7 @@ def balance_features(traces: Traces) -> Iterator[Feature]:
         )
         yield f"pit_fall_over_worst_{span}", RISES, traces.pit_fall.size[span] * pit / pit_worst
         yield f"returns_drop_over_worst_{span}", RISES, drops[span] / returns_worst
-    # The same falls against the ripple alone, as if it were white. That forgets a rough hour sooner than the noise does.
+    # The same falls against the ripple alone, as if it were white. That forgets a rough hour sooner.
     pit_ripples = traces.pit_fall.size * pit / (traces.pit_fall.ripple * _whiteness(PIT_SPANS))
     returns_ripples = drops / (traces.returns_fall.ripple * _whiteness(RETURNS_SPANS))
     for span in range(1, len(rates)):

@@ -34,6 +34,16 @@ RETURNS_SPANS = np.array(
     ]
 )
 
+# Well beyond any rig, and a gauge's offset below zero.
+_POSSIBLE = {
+    "pit_volume": (0.0, 20_000.0),
+    "flow_out_pct": (-25.0, 300.0),
+    "flow_out": (-1000.0, 20_000.0),
+    "flow_in": (-1000.0, 20_000.0),
+    "spp": (-5000.0, 150_000.0),
+    "pump_rate": (0.0, 1000.0),
+}
+
 _TICK_MEMORY = np.dtype([("sum", "f8"), ("bins", "i8")])
 TRACE_MEMORY = np.dtype(
     [
@@ -112,7 +122,9 @@ class Tracer:
     def _clean(self, bins: Bins) -> dict[str, np.ndarray]:
         memory, unknown = self.memory[0], np.full(len(bins.numbers), np.nan)
         cleaned = {
-            channel: remove_spikes(bins.channels.get(channel, unknown), memory["spikes"][channel])
+            channel: remove_spikes(
+                bins.channels.get(channel, unknown), *_POSSIBLE.get(channel, (-1e5, 1e5)), memory["spikes"][channel]
+            )
             for channel in {*GAUGES, *self.channels}
         }
         cleaned["pit_volume"], cleaned["pit_step_m3"] = remove_steps(cleaned["pit_volume"], memory["steps"])

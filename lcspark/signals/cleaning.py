@@ -1,7 +1,5 @@
 """Causal cleaning. Each filter keeps what it must remember in a record, and lets a real change through."""
 
-import math
-
 import numba
 import numpy as np
 
@@ -28,14 +26,17 @@ _SLOWEST_LOGGER_BINS = 6
 
 
 @numba.njit(cache=True, nogil=True)
-def remove_spikes(series: np.ndarray, memory: np.void) -> np.ndarray:
-    """The median of each row and the two before it. A real step comes through one row late."""
+def remove_spikes(series: np.ndarray, lowest: float, highest: float, memory: np.void) -> np.ndarray:
+    """The median of each row and the two before it. A real step comes through one row late.
+
+    A value outside the bounds is unknown.
+    """
     cleaned = np.empty(len(series))
     rows, last, before_last = memory["rows"], memory["last"], memory["before_last"]
     for row in range(len(series)):
         value = series[row]
         cleaned[row] = max(min(last, before_last), min(max(last, before_last), value)) if rows >= 2 else value
-        if math.isnan(value):
+        if not lowest <= value <= highest:
             cleaned[row], rows = np.nan, -1
         rows, last, before_last = min(rows + 1, 2), value, last
     memory["rows"], memory["last"], memory["before_last"] = rows, last, before_last

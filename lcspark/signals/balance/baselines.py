@@ -232,7 +232,8 @@ def _learn_level(pit_falling: bool, trend: float, tick: np.void, memory: np.void
 @numba.njit(cache=True, nogil=True)
 def _record(trend: float, pit_falling: bool, tick: np.void, memory: np.void) -> None:
     if tick["returns_known"] and memory["level_ticks"]:
-        dead = memory["level"] < 0.1 * memory["best_level"]
+        zero = min(tick["returns_zero"], 0.6 * memory["best_level"])
+        dead = memory["level"] - zero < 0.1 * (memory["best_level"] - zero)
         if dead or (memory["unconfirmed_ticks"] > 6 * TICKS_PER_MINUTE and memory["slow"] > 0.15):
             if tick["returns_from_meter"]:
                 tick["flow_out_fault"] = Fault.DEAD if dead else Fault.FOULED

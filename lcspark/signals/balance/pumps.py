@@ -27,6 +27,7 @@ MEMORY = memory_of(
     "rise",
     "returns",
     "top_returns",
+    "least_returns",
     "flow",
     "usual_flow",
     "minutes",
@@ -64,7 +65,11 @@ def follow_pumps(ticks: np.ndarray, memory: np.void) -> None:
             flow = memory["flow_per_pressure"] * pressure**_PRESSURE_EXPONENT if pressure_up else 0.0
         else:
             source = NO_PUMP_CHANNEL
-            flow = memory["usual_flow"] if returning or not memory["top_returns"] > 0.5 else 0.0
+            # With nothing else to go by, the pumps are off when returns are near the least that they have been.
+            stopped = (
+                memory["returns"] < 0.75 * memory["least_returns"] + 0.25 * memory["top_returns"] and not returning
+            )
+            flow = 0.0 if stopped and memory["top_returns"] > 0.5 else memory["usual_flow"]
             if math.isnan(returns) and memory["minutes"]:
                 flow = memory["flow"]
         _time_pumps(flow, memory)
@@ -79,6 +84,7 @@ def _returning(returns: float, memory: np.void) -> bool:
     if math.isnan(returns):
         return False
     memory["returns"] += (0.4 if memory["top_returns"] else 1.0) * (returns - memory["returns"])
+    memory["least_returns"] = min(memory["least_returns"] if memory["top_returns"] else returns, memory["returns"])
     memory["top_returns"] *= 1 - 1 / (6 * TICKS_PER_HOUR)
     memory["top_returns"] += (0.05 if memory["top_returns"] else 1.0) * max(
         memory["returns"] - memory["top_returns"], 0
@@ -95,7 +101,8 @@ def _pressure(tick: np.void, returning: bool, memory: np.void) -> float:
         return np.nan
     memory["pressure_still"] = memory["pressure_still"] + 1 if pressure == memory["last_pressure"] else 0
     memory["last_pressure"] = pressure
-    memory["top_pressure"] = max(memory["top_pressure"] * (1 - 1 / (12 * TICKS_PER_HOUR)), pressure)
+    memory["top_pressure"] *= 1 - 1 / (12 * TICKS_PER_HOUR)
+    memory["top_pressure"] += 0.1 * max(pressure - memory["top_pressure"], 0.0)  # slowly, past a pressure test
     if memory["pressure_still"] > _FROZEN_TICKS:
         if pressure > _PRESSURE_UP_KPA:
             tick["spp_fault"] = Fault.FROZEN
@@ -158,7 +165,7 @@ def _metered_flow(tick: np.void, meter: float, pressure: float, returning: bool,
 
 @numba.njit(cache=True, nogil=True)
 def _borne_out(flow: float, pressure: float, memory: np.void) -> float:
-    """No more flow than the pressure allows: stroke counters lag a stop, and count a pump that is lined up elsewhere."""
+    """No more flow than the pressure allows: strokes lag a stop, and count a pump that is lined up elsewhere."""
     head = pressure**_PRESSURE_EXPONENT
     if flow > _CIRCULATING_L_MIN:
         memory["paired_ticks"] += 1

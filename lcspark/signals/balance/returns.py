@@ -16,7 +16,7 @@ _LAG_SHARES = tuple(1 - math.exp(-TICK_S / lag) for lag in _LAGS_S)
 _USUAL_EXPONENT = 0.7  # a paddle's opening grows more slowly than the flow
 _STEEL_L_MIN_PER_M_TICK = 6.0 * TICKS_PER_MINUTE
 _PADDLE, _METER = range(2)
-_LEAST_READING = (0.5, 30.0)  # % and L/min
+_LEAST_READING = (0.5, 150.0)  # % and L/min: a sensor that has never read more has seen no mud
 _FROZEN_TICKS = 15 * TICKS_PER_MINUTE
 
 MEMORY = memory_of(

@@ -1,0 +1,182 @@
+"""The rules that every driver relies on: one grid, any cutting, no look ahead, and a state that can be saved."""
+
+import io
+import json
+import shutil
+from datetime import date, time
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from lcspark import InputError, detector
+from lcspark.detector.binning import BIN_MEMORY, close_bins
+from lcspark.domain.settings import WellSettings
+from lcspark.domain.tables import DAILY, EVENTS, SCORES
+from lcspark.simulate import simulate_well
+from tests.detector.plain_rig import START, PlainRig, at, gather, l_min, scan
+
+MODEL = detector.load_model()
+EARLY_CUT_OFF = WellSettings(day_starts=time(2, 30))
+
+
+def uneven_well(seed):
+    """Losses, gaps and faults, at stamps that do not sit on the grid, with some bins holding several."""
+    readings = simulate_well("uneven", 5, seed, varied=True, losses_per_day=14).readings.to_pandas()
+    jitter = np.random.default_rng(seed).integers(0, 4_999_999, len(readings))
+    readings["time"] += pd.to_timedelta(jitter, "us")
+    return pa.Table.from_pandas(readings, preserve_index=False)
+
+
+def in_pieces(table, cuts, *, saving=False):
+    state, pieces = detector.start("well", MODEL, EARLY_CUT_OFF), []
+    for first, end in zip([0, *cuts], [*cuts, table.num_rows], strict=True):
+        state, scored = detector.step(state, table.slice(first, end - first))
+        pieces.append(scored)
+        if saving:
+            detector.flush(state)
+            state = detector.restore(state.to_bytes(), MODEL)
+    return gather([*pieces, detector.flush(state)])
+
+
+def assert_same(result, expected):
+    for name in ("scores", "events", "daily"):
+        pd.testing.assert_frame_equal(getattr(result, name), getattr(expected, name), check_exact=True)
+
+
+@given(st.integers(0, 1000), st.lists(st.floats(0, 1), max_size=15), st.booleans())
+def test_any_cutting_gives_the_same_rows(seed, shares, saving):
+    table = uneven_well(seed)
+    cuts = sorted(round(share * table.num_rows) for share in shares)
+    assert_same(in_pieces(table, cuts, saving=saving), in_pieces(table, []))
+
+
+def test_row_by_row_through_an_alarm_and_the_days_cut_off_gives_the_same_rows():
+    rig = PlainRig(hours=1.2)
+    rig.lose(l_min(150), 26, 33)
+    table = pa.Table.from_pandas(rig.readings())
+    whole = in_pieces(table, [])
+    assert (len(whole.events), len(whole.daily)) == (1, 2)
+    assert_same(in_pieces(table, list(range(300, 620))), whole)
+
+
+@given(st.integers(0, 1000), st.floats(0.05, 0.95))
+def test_cutting_off_the_future_changes_no_earlier_score_or_alarm(seed, share):
+    table = uneven_well(seed)
+    whole, early = in_pieces(table, []), in_pieces(table.slice(0, round(share * table.num_rows)), [])
+    closed = early.scores[:-1]
+    pd.testing.assert_frame_equal(closed, whole.scores[: len(closed)], check_exact=True)
+    rung = [it.events[it.events.alarm_time <= closed.time.iloc[-1]] for it in (early, whole)]
+    pd.testing.assert_frame_equal(*(it[["event_id", "onset_time", "alarm_time", "hole_depth_m"]] for it in rung))
+
+
+def test_step_leaves_the_state_that_it_was_given():
+    rig = PlainRig()
+    rig.lose(l_min(100), 100)
+    table = pa.Table.from_pandas(rig.readings())
+    state, _ = detector.step(detector.start("well", MODEL), table.slice(0, 1500))
+    once, again = (detector.step(state, table.slice(1500)) for _ in range(2))
+    assert_same(*(gather([scored, detector.flush(after)]) for after, scored in (once, again)))
+
+
+def test_the_tables_have_their_schemas():
+    scored = detector.flush(detector.step(detector.start("w", MODEL), pa.Table.from_pandas(PlainRig().readings()))[0])
+    assert scored.scores.cast(SCORES).num_rows == 1
+    assert (scored.events.schema, scored.daily.schema) == (EVENTS, DAILY)
+
+
+@given(
+    st.lists(st.tuples(st.sampled_from([1, 2, 5, 9, 30, 61, 66, 71, 500]), st.none() | st.integers(0, 9)), min_size=2)
+)
+def test_bins_match_a_naive_resampling(rows):
+    times = START + pd.to_timedelta(np.cumsum([step for step, _ in rows]), "s")
+    values = pd.Series([value for _, value in rows], times, dtype=float)
+    bins = close_bins(pa.table({"time": times, "spp": values.to_numpy()}), np.zeros(1, BIN_MEMORY)[0])
+    by_bin = values.resample("5s", label="right", closed="right")
+    means, heard = by_bin.mean().ffill(limit=12)[:-1], by_bin.size().replace(0, np.nan).ffill(limit=12).notna()
+    expected = means[heard[:-1] | heard.shift(-1, fill_value=False)[:-1]]
+    assert list(pd.to_datetime(bins.numbers * 5, unit="s", utc=True)) == list(expected.index)
+    np.testing.assert_allclose(bins.channels.get("spp", np.full(len(expected), np.nan)), expected)
+    assert bins.widths.sum() == len(means)
+
+
+def test_a_gap_is_one_unscored_row_and_its_hours_are_counted_on_each_day():
+    readings = PlainRig().readings()
+    readings.loc[readings.time > at(120), "time"] += pd.Timedelta(days=2)
+    result = scan(readings)
+    gap = result.scores[result.scores.status == "no_data"]
+    assert (list(gap.seconds), gap.probability.isna().all()) == ([2 * 86_400 - 60], True)
+    assert list(result.daily.day) == [date(2026, 3, day) for day in (1, 2, 3)]
+    assert list(result.daily.hours_scored + result.daily.hours_unscored) == pytest.approx([22, 24, 6])
+    assert result.daily.hours_scored[1] == 0
+    assert result.scores.probability.notna().equals(result.scores.status.str.startswith("ok"))
+
+
+def test_a_loss_over_the_cut_off_counts_once_and_shares_its_volume():
+    rig = PlainRig()
+    rig.lose(l_min(60), 100, 160)
+    result = rig.scan(timezone="Asia/Kolkata", day_starts=time(9, 30))  # minute 120
+    assert list(result.daily.day) == [date(2026, 2, 28), date(2026, 3, 1)]
+    assert list(result.daily.events) == [1, 0]
+    assert result.daily.volume_m3.sum() == pytest.approx(result.only_event().volume_m3)
+    assert list(result.daily.volume_m3) == pytest.approx([3.2, 6.4], abs=0.5)
+
+
+def test_a_day_on_which_the_clocks_change_has_23_hours():
+    readings = PlainRig(hours=60).readings()[::6]
+    daily = scan(readings.assign(time=readings.time + pd.Timedelta(days=27)), timezone="Europe/Oslo").daily
+    assert (daily.day[1], daily.hours_scored[1] + daily.hours_unscored[1]) == (date(2026, 3, 29), pytest.approx(23))
+
+
+def test_the_day_shows_seepage_that_never_rang_and_what_the_noise_would_hide():
+    rig = PlainRig(hours=10)
+    rig.lose(l_min(3), -5)
+    quiet, noisy = rig.scan(), PlainRig(hours=10, pit_noise_m3=0.4, paddle_noise=0.2).scan()
+    assert quiet.events.empty
+    assert quiet.daily.unexplained_pit_loss_m3[0] == pytest.approx(rig.lost_m3[-1], rel=0.15)
+    assert 0 < 3 * quiet.daily.smallest_visible_rate_m3_h[0] < noisy.daily.smallest_visible_rate_m3_h[0]
+
+
+@pytest.mark.parametrize("rows", [[1, 0], [0, 0]])
+def test_rows_out_of_order_are_refused(rows):
+    with pytest.raises(InputError, match="time order"):
+        scan(PlainRig().readings().iloc[rows])
+
+
+def test_wild_values_neither_ring_nor_spoil_what_follows():
+    rig = PlainRig()
+    rig.lose(l_min(60), 200)
+    readings = rig.readings(("pit_volume", "flow_out_pct", "spp", "flow_in"))
+    for place, (channel, value) in enumerate((c, v) for c in readings.columns[1:] for v in (np.inf, 1e300, -1e6, 1e6)):
+        readings.loc[750 + 60 * place : 753 + 60 * place, channel] = value
+    assert at(200) < scan(readings).only_event().alarm_time < at(206)
+
+
+def test_a_state_from_a_newer_release_another_model_or_a_torn_file_is_refused(tmp_path):
+    saved = detector.start("well", MODEL).to_bytes()
+    with pytest.raises(InputError, match="damaged"):
+        detector.restore(saved[:500], MODEL)
+    other = detector.save_model(tmp_path, "other", MODEL.scorer, MODEL.thresholds)
+    with pytest.raises(InputError, match=MODEL.name):
+        detector.restore(saved, other)
+    np.savez(newer := io.BytesIO(), facts=np.frombuffer(b'{"format": 2}', np.uint8))
+    with pytest.raises(InputError, match="newer"):
+        detector.restore(newer.getvalue(), MODEL)
+
+
+def test_a_model_is_named_by_its_content_and_a_bad_folder_is_refused(tmp_path):
+    with pytest.raises(InputError, match="not a model"):
+        detector.load_model(tmp_path)
+    folder = shutil.copytree(MODEL.folder, tmp_path / "copy")
+    assert detector.load_model(folder).name == MODEL.name
+    (folder / "manifest.json").write_text(json.dumps({**MODEL.manifest, "note": "changed"}))
+    assert detector.load_model(folder).name != MODEL.name
+    (folder / "trees.safetensors").write_bytes(b"torn")
+    with pytest.raises(InputError, match="damaged"):
+        detector.load_model(folder)
+    (folder / "manifest.json").write_text('{"format": 2}')
+    with pytest.raises(InputError, match="newer"):
+        detector.load_model(folder)
