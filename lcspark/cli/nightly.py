@@ -8,6 +8,10 @@ from lcspark.cli.console import progress_bar, say, warn
 from lcspark.cli.lake_options import LakeUri, Master, storage_failures_reported
 
 
+def _day(help_text: str) -> object:
+    return typer.Option(formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", help=help_text)
+
+
 def nightly(
     lake: LakeUri,
     master: Master = None,
@@ -23,9 +27,8 @@ def nightly(
     ] = None,
     full: Annotated[bool, typer.Option("--full", help="Score everything again.")] = False,
     well: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Score this well again.")] = None,
-    since: Annotated[
-        datetime | None, typer.Option(formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", help="Score again from this day on.")
-    ] = None,
+    since: Annotated[datetime | None, _day("Score again from this day.")] = None,
+    until: Annotated[datetime | None, _day("Score again up to this day, and on while the results differ.")] = None,
     no_spark: Annotated[bool, typer.Option("--no-spark", help="Work in this process, with no Java.")] = False,
 ) -> None:
     """Score what is new in a lake, on Spark."""
@@ -39,9 +42,12 @@ def nightly(
 
     if no_spark and master:
         raise InputError("--no-spark and --master contradict each other; give one")
-    if full and (well or since):
-        raise InputError("--full scores every well from its start; leave it out to use --well or --since")
-    rescore = workflow.Rescore(well or (), since.date() if since else None) if full or well or since else None
+    if full and (well or since or until):
+        raise InputError("--full scores every well from its start; leave it out to use --well, --since or --until")
+    if since and until and until < since:
+        raise InputError("--until is before --since; swap them")
+    days = [moment.date() if moment else None for moment in (since, until)]
+    rescore = workflow.Rescore(well or (), *days) if full or well or any(days) else None
     with storage_failures_reported(), progress_bar("Scoring") as progress:
         opened = Lake(lake)
         engine = in_process if no_spark else on_spark(master)

@@ -57,7 +57,12 @@ class Ledger(Generic[Said]):
         self.version = delta.version() if delta else 0
         self.contents = self._blank
         for name in self._held:
-            stored = self._table.read(self._lake.files, DataFile(name=name, size=0, rows=1), list(self._fields))
+            try:
+                stored = self._table.read(self._lake.files, DataFile(name=name, size=0, rows=1), list(self._fields))
+            except (FileNotFoundError, pa.ArrowInvalid) as error:
+                raise InputError(
+                    f"the ledger {self._table.name} is damaged ({error}); restore it from a backup"
+                ) from None
             fields = {key: field.validate_json(stored[key][0].as_py()) for key, field in self._fields.items()}
             self.contents = self._blank.model_copy(update=fields)
 

@@ -7,6 +7,7 @@ files as they would partitions, and a well's name never becomes a path.
 import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import numpy.typing as npt
@@ -54,11 +55,19 @@ class SeriesTable:
     def path(self, file: DataFile) -> str:
         return f"{self.name}/{file.name}"
 
-    @property
+    @cached_property
+    def _text(self) -> list[str]:
+        return [field.name for field in self.schema if field.type == pa.string()]
+
+    @cached_property
     def _coded(self) -> pa.Schema:
         """Text repeats down a column, so in memory it stays dictionary-coded."""
         text = pa.dictionary(pa.int32(), pa.string())
         return pa.schema([field.with_type(text) if field.type == pa.string() else field for field in self.schema])
+
+    @cached_property
+    def empty(self) -> pa.Table:
+        return self.conform(self.schema.empty_table())
 
     def conform(self, rows: pa.Table) -> pa.Table:
         """This table's columns, null where `rows` lacks one."""
@@ -71,9 +80,8 @@ class SeriesTable:
 
     def read(self, store: Store, file: DataFile, columns: Sequence[str] | None = None) -> pa.Table:
         """Columns that hold no value are left out."""
-        text = [field.name for field in self.schema if field.type == pa.string()]
         with store.filesystem.open_input_file(self.path(file)) as stream:
-            parquet = pq.ParquetFile(stream, read_dictionary=text, pre_buffer=not store.is_local)
+            parquet = pq.ParquetFile(stream, read_dictionary=self._text, pre_buffer=not store.is_local)
             wanted = [name for name in _columns_with_values(parquet.metadata) if columns is None or name in columns]
             return parquet.read(wanted, use_threads=False)
 
@@ -86,7 +94,8 @@ class SeriesTable:
             rows,
             content,
             row_group_size=2 * FILE_ROWS,
-            use_dictionary=[name for name in self.schema.names if name != "time"],
+            compression="zstd",
+            use_dictionary=self._text,
             column_encoding={"time": "DELTA_BINARY_PACKED"} if timed else None,
             store_schema=False,  # else readers would be handed our dictionary types
         )
@@ -116,7 +125,7 @@ class SeriesWriter:
         self._store, self._table = store, table
         self._file_rows = table.file_rows or FILE_ROWS
         self._files: list[DataFile] = []
-        self._waiting = table.conform(table.schema.empty_table())
+        self._waiting = table.empty
 
     @property
     def rows(self) -> int:
@@ -126,13 +135,15 @@ class SeriesWriter:
         self._write_waiting()
         self._files.append(file)
 
-    def keep_first(self, files: Sequence[DataFile], rows: int) -> None:
+    def keep_rows(self, files: Sequence[DataFile], start: int, stop: int) -> None:
+        """The rows of `files` with these positions. Only a file that is kept in part is read."""
         for file in files:
-            if rows >= file.rows:
+            first, end = max(start, 0), min(stop, file.rows)
+            if end - first == file.rows:
                 self.keep(file)
-            elif rows > 0:
-                self.add(self._table.read(self._store, file).slice(0, rows))
-            rows -= file.rows
+            elif end > first:
+                self.add(self._table.read(self._store, file).slice(first, end - first))
+            start, stop = start - file.rows, stop - file.rows
 
     def add(self, rows: pa.Table) -> None:
         if not rows.num_rows:
@@ -152,4 +163,4 @@ class SeriesWriter:
     def _write_waiting(self) -> None:
         if self._waiting.num_rows:
             self._files.append(self._table.write(self._store, self._waiting))
-            self._waiting = self._table.conform(self._table.schema.empty_table())
+            self._waiting = self._table.empty

@@ -23,11 +23,13 @@ def keep_settings(lake: Lake, given: FieldSettings, *, drop_others: bool) -> Non
     patterns = {rule.pattern for rule in given.wells}
 
     def change(rows: pa.Table) -> pa.Table:
-        others = [rule for rule in _rules(rows) if not drop_others and rule.pattern not in patterns]
-        # Later rules override earlier ones, so the order is part of the settings.
+        # Later rules override earlier ones, so a replaced rule's place is taken by its successor.
+        incoming = iter(given.wells)
+        kept = () if drop_others else _rules(rows)
+        rules = [*(next(incoming, None) if rule.pattern in patterns else rule for rule in kept), *incoming]
         changed = [
             {"position": position, "pattern": rule.pattern, "rule": rule.model_dump_json(exclude_unset=True)}
-            for position, rule in enumerate([*others, *given.wells])
+            for position, rule in enumerate(filter(None, rules))
         ]
         return pa.Table.from_pylist(changed, _SCHEMA)
 

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import lcspark
 from lcspark.spark.session import is_local
 
 if TYPE_CHECKING:
@@ -24,7 +23,7 @@ def ship_package(context: "SparkContext") -> Callable[[], None]:
 
         return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(package.rglob("*.py")))).hexdigest()[:16]
 
-    package = Path(lcspark.__file__).parent
+    package = Path(__file__).parents[1]
     if is_local(context) or not package.is_dir():  # or it came as a zip, by --py-files
         return lambda: None
     ours = fingerprint(package)

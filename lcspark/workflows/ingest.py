@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
+from urllib.parse import unquote
 
 from lcspark.domain.errors import InputError
 from lcspark.domain.progress import Progress, no_progress
@@ -14,10 +15,10 @@ from lcspark.lake.intake import Fate, Intake, Part, SourceRecord, Taken
 from lcspark.lake.runs import Run, recorded
 from lcspark.lake.settings import keep_settings
 from lcspark.lake.tables import storable, until_not_overtaken
-from lcspark.readers import Layout, Plan, Profile, Source, find_sources, settle, survey_source
+from lcspark.readers import Layout, Plan, Problem, Profile, Source, Survey, find_sources, settle, survey_source
 from lcspark.readers.layout import digest
 from lcspark.readers.sources import is_delta_table
-from lcspark.workflows.engine import Engine, RunPlan, Task, in_process
+from lcspark.workflows.engine import Engine, RunPlan, Task, in_process, reason_for
 from lcspark.workflows.merge_parts import commit_intake, sound_intake
 from lcspark.workflows.stage_source import Staged, Staging, source_name
 
@@ -47,7 +48,7 @@ def ingest(
 ) -> IngestSummary:
     """If no file can be taken, raises InputError and leaves the lake as it was. `force` reads unchanged files too."""
     profile = profile or Profile()
-    sources = [source for source in find_sources(paths) if not source.path.resolve().is_relative_to(lake.uri)]
+    sources = _sources_outside(lake, paths)
     run = Run("ingest", {"paths": list(paths), "profile": profile.model_dump(exclude_unset=True), "force": force})
 
     def attempt() -> IngestSummary:
@@ -66,6 +67,16 @@ def ingest(
         return summary
 
     return until_not_overtaken(attempt)
+
+
+def _sources_outside(lake: Lake, paths: Sequence[Path | str]) -> list[Source]:
+    """A folder that holds the lake must not feed the lake its own tables. A path named inside the lake is meant."""
+    named = [path for path in (Path(path).resolve() for path in paths) if Path(lake.uri) in path.parents]
+
+    def is_own(path: Path) -> bool:
+        return path.is_relative_to(lake.uri) and not any(map(path.is_relative_to, named))
+
+    return [source for source in find_sources(paths) if not is_own(source.path.resolve())]
 
 
 class _Batch:
@@ -101,7 +112,7 @@ class _Batch:
             (self.summary.withdrawn if record.fate == "withdrawn" else self.summary.unchanged).append(str(source))
 
     def stage(self, sources: Sequence[Source], run_plan: RunPlan, progress: Progress) -> None:
-        surveys = run_plan([Task(partial(survey_source, s, self._profile), _size(s)) for s in sources], progress)
+        surveys = run_plan([Task(partial(_survey, s, self._profile), _size(s)) for s in sources], progress)
         plans = settle(surveys, [Layout.model_validate_json(layout) for layout in self._layouts.values()])
         for plan in plans:
             if plan.problem:
@@ -166,6 +177,18 @@ class _Batch:
             intake = Intake(parts=self._parts, sources=self._sources, layouts=self._layouts)
             conflicts = commit_intake(self._lake, self._ledger, intake, run_plan, progress)
             self.summary.overridden = {well: count for well, count in conflicts.items() if count}
+
+
+def _survey(source: Source, profile: Profile) -> Survey:
+    try:
+        survey = survey_source(source, profile)
+    except Exception as error:  # whatever is wrong with one file, the others go in
+        return Survey(source, profile.for_file(source.name), problem=Problem("refused", reason_for(error)))
+    # A Parquet table that is partitioned by well has the names only in its folders.
+    partitions = [part.partition("=")[2] for part in source.path.parent.parts if part.lower().startswith("well=")]
+    for log in survey.logs:
+        log.wells = log.wells or [unquote(name) for name in partitions[-1:]]
+    return survey
 
 
 def _glance(source: Source, profile: Profile) -> str:

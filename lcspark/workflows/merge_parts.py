@@ -47,7 +47,7 @@ def windows(layers: Sequence[Layer], first: int, last: int) -> Iterator[tuple[in
 
 def merged(store: Store, layers: Sequence[Layer], first: int, last: int) -> Merged:
     """The rows of one window, however many files repeat them."""
-    so_far = Merged(READINGS.conform(READINGS.schema.empty_table()), 0, 0)
+    so_far = Merged(READINGS.empty, 0, 0)
     waiting: list[pa.Table] = []
     touching = _touching(layers, first, last)
     for count, (table, file) in enumerate(touching, start=1):

@@ -18,22 +18,29 @@ from lcspark.lake.settings import keep_settings, kept_settings, names_rules
 from lcspark.lake.tables import until_not_overtaken
 from lcspark.workflows.engine import Engine, RunPlan, Task, in_process
 from lcspark.workflows.merge_parts import sound_intake
+from lcspark.workflows.registry import promoted_model
 from lcspark.workflows.score_well import PackedModel, WellScoring
 
 
 @dataclass(frozen=True)
 class Rescore:
-    """What to score again although nothing has changed. Later days depend on it, so there is no end date."""
+    """What to score again although nothing has changed. Days are on the well's clock, and both are included."""
 
     wells: Collection[str] = ()  # none means all
-    since: date | None = None  # on the well's clock
+    since: date | None = None
+    until: date | None = None
 
-    def start(self, well: str, settings: WellSettings) -> int:
+    def span(self, well: str, settings: WellSettings) -> tuple[int, int]:
+        def moment(day: date, clock: time) -> int:
+            return int(datetime.combine(day, clock, ZoneInfo(settings.timezone)).timestamp()) * 1_000_000
+
         if self.wells and well not in self.wells:
-            return NEVER
-        if self.since is None:
-            return ALWAYS
-        return int(datetime.combine(self.since, time(0), ZoneInfo(settings.timezone)).timestamp()) * 1_000_000
+            return NEVER, NEVER
+        # The end falls a minute short, so that the save after the day's last reading counts as reaching it.
+        return (
+            moment(self.since, time(0)) if self.since else ALWAYS,
+            moment(self.until, time(23, 59)) if self.until else NEVER,
+        )
 
 
 @dataclass(frozen=True)
@@ -45,8 +52,8 @@ class NightlySummary:
 
 
 def default_model(lake: Lake) -> detector.Model:
-    """The lake's promoted model, else the bundled one."""
-    return detector.load_model(None)
+    """What a lake is scored with when no model is named."""
+    return promoted_model(lake)
 
 
 def nightly(
@@ -101,11 +108,14 @@ class _Night:
             before = None if well in lost else self._ledger.contents.wells.get(well)
             if before and before.settings != settings:
                 self._resettled.append(well)
-            changed = min(
-                _first_change(stored, before, model, settings), rescore.start(well, settings) if rescore else NEVER
-            )
+            changed = _first_change(stored, before, model, settings)
+            since, until = rescore.span(well, settings) if rescore else (NEVER, NEVER)
             if changed < NEVER:
-                self.scorings.append(WellScoring(lake.files, folder, well, stored, model, settings, before, changed))
+                since, until = min(since, changed), NEVER
+            if since < NEVER:
+                self.scorings.append(
+                    WellScoring(lake.files, folder, well, stored, model, settings, before, since, until)
+                )
 
     def carry_out(self, run_plan: RunPlan, run: Run, progress: Progress) -> NightlySummary:
         before = self._ledger.contents

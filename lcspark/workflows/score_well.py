@@ -1,10 +1,11 @@
 """One task of a nightly run: bring one well's results up to date, a file of readings at a time."""
 
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -14,9 +15,10 @@ from lcspark.domain.channels import CHANNELS
 from lcspark.domain.settings import WellSettings
 from lcspark.lake.intake import READINGS, WellReadings
 from lcspark.lake.scoring import RESULTS, SAVES, ScoredWell, scoring_tables
-from lcspark.lake.series import ALWAYS, DAY_US, NEVER, DataFile, SeriesWriter, between, times
+from lcspark.lake.series import ALWAYS, DAY_US, NEVER, SeriesWriter, between, times
 from lcspark.lake.store import Store
 from lcspark.workflows.engine import reason_for
+from lcspark.workflows.registry import model_files
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class PackedModel:
 
     @classmethod
     def of(cls, model: detector.Model) -> "PackedModel":
-        return cls(model.name, {path.name: path.read_bytes() for path in model.folder.iterdir() if path.is_file()})
+        return cls(model.name, {path.name: path.read_bytes() for path in model_files(model)})
 
 
 @lru_cache(maxsize=1)
@@ -46,6 +48,21 @@ class WellOutcome:
     failure: str | None = None
 
 
+class _Save(NamedTuple):
+    time: int  # of the last reading that the state has taken
+    state: bytes
+    rows: dict[str, int]  # how many rows of each table were final by then
+
+
+def _write(writers: dict[str, SeriesWriter], final: detector.Scored, time: int, state: detector.State) -> _Save:
+    for key in RESULTS:
+        writers[key].add(getattr(final, key))
+    saved = state.to_bytes()
+    row = {"time": time, "state": saved} | {key: writers[key].rows for key in RESULTS}
+    writers["saves"].add(pa.Table.from_pylist([row], SAVES))
+    return _Save(time, saved, {key: writer.rows for key, writer in writers.items()})
+
+
 @dataclass(frozen=True)
 class WellScoring:
     store: Store
@@ -56,10 +73,13 @@ class WellScoring:
     settings: WellSettings
     before: ScoredWell | None  # None starts afresh
     changed: int  # the results of readings before this time still hold
+    until: int  # from this time on no reading has changed, so the old results may hold again
 
     @property
     def weight(self) -> int:
-        return 1 + sum(file.rows for file in self.readings.files if file.last >= self.changed)
+        return 1 + sum(
+            file.rows for file in self.readings.files if file.last >= self.changed and file.first <= self.until
+        )
 
     def __call__(self) -> WellOutcome:
         try:
@@ -69,35 +89,39 @@ class WellScoring:
 
     def _score(self) -> WellOutcome:
         writers = {key: SeriesWriter(self.store, table) for key, table in scoring_tables(self.folder).items()}
-        state, resumed_after = self._resume(writers)
-        rows = 0
-        for chunk in self._chunks(resumed_after + 1):
+        old_files, model = self.before.files if self.before else {}, unpack(self.model)
+        if save := self._last_save(self.changed - 1):
+            state, first = detector.restore(save.state, model), save.time + 1
+            for key, writer in writers.items():
+                writer.keep_rows(old_files[key], 0, save.rows[key])
+        else:
+            state, first = detector.start(self.well, model, self.settings), ALWAYS
+        readings = 0
+        for chunk in self._chunks(first):
             state, final = detector.step(state, chunk)
-            rows += chunk.num_rows
+            readings += chunk.num_rows
+            save = _write(writers, final, int(times(chunk)[-1]), state)
+            if save.time >= self.until and save == self._last_save(save.time):
+                for key, writer in writers.items():
+                    writer.keep_rows(old_files[key], save.rows[key], NEVER)
+                break
+        else:
+            provisional = detector.flush(state)
             for key in RESULTS:
-                writers[key].add(getattr(final, key))
-            save = {"time": int(times(chunk)[-1]), "state": state.to_bytes()} | {k: writers[k].rows for k in RESULTS}
-            writers["saves"].add(pa.Table.from_pylist([save], SAVES))
-        provisional = detector.flush(state)
-        for key in RESULTS:
-            writers[key].add(getattr(provisional, key))
+                writers[key].add(getattr(provisional, key))
         files = {key: writer.finish() for key, writer in writers.items()}
         scored = ScoredWell(revision=self.readings.revision, model=self.model.name, settings=self.settings, files=files)
-        return WellOutcome(scored, rows)
+        return WellOutcome(scored, readings)
 
-    def _resume(self, writers: dict[str, SeriesWriter]) -> tuple[detector.State, int]:
-        """The last state saved before the change, and its time. The writers get the rows that were final by then."""
-        model = unpack(self.model)
-        files = self.before.files if self.before else {}
-        usable: Sequence[DataFile] = [file for file in files.get("saves", ()) if file.first < self.changed]
-        if not usable:
-            return detector.start(self.well, model, self.settings), ALWAYS
-        saves = between(scoring_tables(self.folder)["saves"].read(self.store, usable[-1]), ALWAYS, self.changed - 1)
-        state = detector.restore(saves["state"][-1].as_py(), model)
-        writers["saves"].keep_first(usable, sum(file.rows for file in usable[:-1]) + saves.num_rows)
-        for key in RESULTS:
-            writers[key].keep_first(files[key], saves[key][-1].as_py())
-        return state, int(times(saves)[-1])
+    def _last_save(self, latest: int) -> _Save | None:
+        """Of those from earlier runs."""
+        files = [file for file in self.before.files["saves"] if file.first <= latest] if self.before else []
+        if not files:
+            return None
+        saves = between(scoring_tables(self.folder)["saves"].read(self.store, files[-1]), ALWAYS, latest)
+        rows = {key: saves[key][-1].as_py() for key in RESULTS}
+        rows["saves"] = sum(file.rows for file in files[:-1]) + saves.num_rows
+        return _Save(int(times(saves)[-1]), saves["state"][-1].as_py(), rows)
 
     def _chunks(self, first: int) -> Iterator[pa.Table]:
         """The readings from `first` on, cut at each UTC midnight."""

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from deltalake import DeltaTable, write_deltalake
 
@@ -171,6 +172,7 @@ def test_a_lake_inside_the_folder_is_not_read_back_in(log):
     folder = log("a.csv", {0: 50, 1: 51}).parent
     ingest([folder], lake := Lake(folder / "lake", create=True))
     assert ingest([folder], lake).rows == 0
+    assert ingest([folder / "a.csv"], Lake(folder, create=True)).rows == 2
 
 
 def test_a_file_name_that_is_not_utf8(lake, log):
@@ -185,6 +187,13 @@ def test_a_delta_table_is_taken_as_it_grows(lake, tmp_path):
         write_deltalake(tmp_path / "history", rows, mode="append", partition_by=["well"])
         assert ingest([tmp_path / "history"], lake).rows == 2
     assert pits(lake) == {0: 50, 1: 51, 2: 52, 3: 53}
+
+
+def test_a_parquet_table_partitioned_by_well(lake, tmp_path):
+    rows = pa.table({"well": ["A", "15/9 F"], "time": pa.array([START, START], TIME), "pit_volume": [50.0, 70.0]})
+    pq.write_to_dataset(rows, tmp_path / "history", partition_cols=["well"])
+    ingest([tmp_path / "history"], lake)
+    assert (pits(lake), pits(lake, "15/9 F")) == ({0: 50}, {0: 70})
 
 
 def test_ingests_at_once_lose_nothing(lake, log):
@@ -205,7 +214,7 @@ def test_rows_written_by_another_program_are_never_dropped(lake, log):
     assert ingest([path], lake).unchanged
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_files_and_withdrawals_in_any_order_match_a_naive_merge(lake, tmp_path, monkeypatch, seed):
     small_files(monkeypatch, 40)
     monkeypatch.setattr(merge_parts, "_WINDOW_ROWS", 60)

@@ -20,6 +20,7 @@ from lcspark.workflows.compact import compact, vacuum
 from lcspark.workflows.engine import in_process
 from lcspark.workflows.ingest import ingest
 from lcspark.workflows.nightly import Rescore, nightly
+from lcspark.workflows.registry import promote
 from lcspark.workflows.withdraw import withdraw
 from tests.lake.support import assert_same_as_scan, export, files_under, other_model, rig, small_files
 
@@ -92,6 +93,8 @@ def test_rescoring_on_purpose(lake, feed):
     nightly(lake)
     assert nightly(lake, rescore=Rescore(["B"])).run.rows == len(rig("B", 2))
     assert nightly(lake, rescore=Rescore(since=date(2025, 1, 2))).run.rows == len(rig()) - DAY
+    assert nightly(lake, rescore=Rescore(["A"], until=date(2025, 1, 1))).run.rows == DAY
+    assert_same_as_scan(lake, rig(), rig("B", 2))
     assert nightly(lake, rescore=Rescore()).run.rows == len(rig()) + len(rig("B", 2))
     assert_same_as_scan(lake, rig(), rig("B", 2))
     with pytest.raises(InputError, match="no well 'C'"):
@@ -105,7 +108,8 @@ def test_a_new_model_rescores_all_and_a_candidate_has_tables_of_its_own(lake, fe
     nightly(lake, model=other, folder="candidates/other")
     assert_same_as_scan(lake, rig("A", 2), folder="candidates/other/", model=other)
     assert_same_as_scan(lake, rig("A", 2))
-    assert nightly(lake, model=other).run.rows == len(rig("A", 2))
+    promote(lake, str(other))
+    assert nightly(lake).run.rows == len(rig("A", 2))
     assert set(lake.read("scores")["model"].to_pylist()) == {detector.load_model(other).name}
 
 
@@ -120,6 +124,7 @@ def test_settings_rescore_their_well_and_stay_until_replaced(lake, feed):
     assert nightly(lake, no_engine).run.rows == nightly(lake, no_engine, profile=make_profile(well="x")).run.rows == 0
     assert days("A") == [date(2024, 12, 31), date(2025, 1, 1)]
     feed(rig("C", 2), Profile(wells=[{"pattern": "C", "sensitivity": "high"}]))
+    feed(rig("C", 2), Profile(wells=morning.wells))
     assert [rule.pattern for rule in kept_settings(lake).wells] == ["A", "C"]
     assert nightly(lake, profile=FieldSettings(wells=[])).resettled == ["A"]
     assert days("A") == days("B")
@@ -150,6 +155,17 @@ def test_one_bad_well_is_recorded_and_the_rest_are_scored(lake, feed, tmp_path, 
     ingest([path], lake, force=True)
     assert run_cli("nightly", "--lake", lake.uri, "--no-spark")[0] == 0
     assert_same_as_scan(lake, rig("A", 2), rig("B", 2))
+
+
+def test_a_state_of_a_newer_format_is_refused_and_its_results_stay(lake, feed, monkeypatch):
+    feed(rig("A", 2)[:700])
+    with monkeypatch.context() as patch:
+        patch.setattr("lcspark.detector.state.FORMAT", 1_000)
+        nightly(lake)
+    before = lake.read("scores")
+    feed(rig("A", 2)[700:])
+    assert "upgrade" in nightly(lake).run.failures["A"]
+    assert lake.read("scores") == before
 
 
 def optimize_and_vacuum(path):

@@ -1,0 +1,29 @@
+import shutil
+from datetime import timedelta
+
+import pyarrow.compute as pc
+
+from lcspark.lake import Lake
+from lcspark.workflows.ingest import ingest
+from lcspark.workflows.nightly import nightly
+from lcspark.workflows.withdraw import withdraw
+from tests.lake.make_format_1 import FIXTURE
+from tests.lake.support import export
+
+
+def test_a_lake_and_a_model_of_format_1_carry_on_from_their_saved_state(tmp_path):
+    lake, model = Lake(shutil.copytree(FIXTURE / "lake", tmp_path / "lake")), FIXTURE / "model"
+    readings, scores = lake.read("readings").drop_columns("source"), lake.read("scores")
+    assert len(readings) == len(scores) == 720
+    assert nightly(lake, model=model).run.rows == 0
+
+    next_hour = readings.set_column(1, "time", pc.add(readings["time"], timedelta(hours=1)))
+    ingest([export(tmp_path / "next.parquet", next_hour)], lake)
+    run = nightly(lake, model=model).run
+    assert (run.rows, run.failures) == (720, {})
+    now = lake.read("scores").sort_by("time").select(scores.column_names)
+    assert len(now) == 1_440 and now[:719] == scores[:719]  # the last bin was still open
+    assert len(lake.read("daily")) == 2
+
+    withdraw(lake, [tmp_path / "next.parquet"])
+    assert lake.read("readings").drop_columns("source") == readings
