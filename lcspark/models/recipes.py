@@ -102,7 +102,7 @@ _SENSORS = tuple(channel for channel in CHANNELS if channel not in ("bit_depth",
 
 RECIPES: dict[str, dict[str, Any]] = {
     "core": {"smoothing": 12, "wavelets": {"level": 7, "bands": ["d5", "d6", "d7"]}, "shapelets": {"count": 3}},
-    "network": {"wavelets": {"bands": ["d3"]}},
+    "network": {"window": 240, "smoothing": 6, "wavelets": {"bands": ["d3"]}},
     "balance": {"channels": [], "balance": True},
     "paper-a": {
         "channels": _SENSORS,
