@@ -30,7 +30,10 @@ class Alarm:
         watched = (watching(ticks) | (ticks["pump_source"] == NO_PUMP_CHANNEL)) & np.isfinite(probabilities)
         above = np.concatenate([[self.was_above], watched & (probabilities >= threshold)])
         rings, self.was_above = np.flatnonzero(above[1:] & above[:-1]), bool(above[-1])
-        showing = watched & (probabilities >= _HOLDING_SHARE * threshold)
+        # While pits and returns agree on a loss, it goes on, whatever a model makes of the crew refilling the pits.
+        short = ticks["recent_shortfall"] > np.maximum(0.7 * ticks["slow_shortfall"], 2.5 * ticks["returns_noise"])
+        agreed = short & (ticks["agreed_minutes"] > 5) & (np.diff(sheet["agreed_minutes"][PAST_TICKS - 1 :]) > 0)
+        showing = watched & ((probabilities >= _HOLDING_SHARE * threshold) | agreed)
         weights = np.where(watched, _WATCHED_WEIGHT * TICK_BINS, np.diff(sheet["bin"][PAST_TICKS - 1 :]))
 
         final, is_open, place = [], np.zeros(len(ticks), dtype=bool), 0

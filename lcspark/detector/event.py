@@ -33,6 +33,7 @@ class Event:
     evidence: str
     lost_before_m3: float  # the sheet's two running totals at the onset
     lost_by_returns_before_m3: float
+    trend_m3_h: float  # how the pits fell before
     flowback_m3: float  # what an ordinary stop gives back
     watched_ticks: int  # since the onset
     losing_ticks: int = 0  # those of them up to `last_bin`
@@ -60,6 +61,7 @@ class Event:
             evidence=describe_evidence(ticks),
             lost_before_m3=float(onset["lost_m3"]),
             lost_by_returns_before_m3=float(onset["lost_by_returns_m3"]),
+            trend_m3_h=0.0 if alarm["on_trip_tank"] else max(float(onset["pit_trend_m3_h"]), 0.0),
             flowback_m3=float(onset["flowback_m3"]),
             watched_ticks=int(watching(ticks[1:-1]).sum()),
         )
@@ -71,7 +73,7 @@ class Event:
             last = int(np.flatnonzero(showing)[-1])
             self.last_bin = int(ticks["bin"][last])
             self.losing_ticks = self.watched_ticks + int(watched[: last + 1].sum())
-            volume = ticks["lost_m3"][last] - self.lost_before_m3
+            volume = self._lost_by(ticks[last], self.losing_ticks)
             if self.losing_ticks < _PITS_CATCH_UP_TICKS:
                 volume = max(volume, ticks["lost_by_returns_m3"][last] - self.lost_by_returns_before_m3)
             self.volume_m3 = max(round(float(volume), 3), self.booked_m3)
@@ -83,6 +85,11 @@ class Event:
             )
             self.total_loss_ticks += int((showing & nothing_back & (ticks["flow"] > 0)).sum())
         self.watched_ticks += int(watched.sum())
+        if not self.is_open and self.losing_ticks < _PITS_CATCH_UP_TICKS:  # by now the pits have had their say
+            self.volume_m3 = max(round(self._lost_by(ticks[-1], self.watched_ticks), 3), self.booked_m3)
+
+    def _lost_by(self, tick: np.void, watched_ticks: int) -> float:
+        return float(tick["lost_m3"]) - self.lost_before_m3 - self.trend_m3_h * watched_ticks / TICKS_PER_HOUR
 
     def look_for_ballooning(self, ticks: np.ndarray) -> None:
         """The mud has come back if the well flows at a stop, and the pits gain it beyond their usual flowback."""

@@ -29,7 +29,7 @@ def pit_handling(consumed_m3: Series, mud_changes: list[slice], chance: Chance) 
     deficit = np.maximum.accumulate(consumed_m3) + chance.between(0, batch_m3 / 2)
     free_from = 0
     for due in np.searchsorted(deficit, np.arange(batch_m3, deficit[-1], batch_m3)):
-        start = max(int(due), free_from)
+        start = max(int(due + chance.between(120, 1200) / BIN_S), free_from)  # it takes a while to notice and line up
         transfer(start, batch_m3, rate_m3_h)
         free_from = start + round(BINS_PER_HOUR * batch_m3 / rate_m3_h)
     return np.cumsum(lagged(added, chance.scale(5, 40))) / BINS_PER_HOUR

@@ -73,7 +73,7 @@ def hold_baselines(ticks: np.ndarray, memory: np.void) -> None:
         _follow_returns(tick, memory)
 
         pit_falling = tick["pit_known"] and memory["slow_fall"] - trend > max(0.6, 2.2 * memory["pit_noise"])
-        refilling = _estimate_loss(change, trend, pit_falling, tick, memory)
+        refilling = _estimate_loss(trend, pit_falling, tick, memory)
         if tick["pit_settled"]:
             share_lost = (memory["slow_fall"] - trend) / (M3_H_PER_L_MIN * max(tick["flow"], 100))
             agreed = refilling or (pit_falling and tick["returns_known"] and memory["slow"] > 0.3 * min(share_lost, 1))
@@ -150,30 +150,40 @@ def _follow_returns(tick: np.void, memory: np.void) -> None:
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")
-def _estimate_loss(change: float, trend: float, pit_falling: bool, tick: np.void, memory: np.void) -> bool:
-    """Add this tick's loss, and say whether the pits are being refilled while it goes on."""
+def _estimate_loss(trend: float, pit_falling: bool, tick: np.void, memory: np.void) -> bool:
+    """Add this tick's loss, and say whether the pits are being refilled while it goes on.
+
+    The pits measure it when they can. At other times it goes on at the rate that they last showed, or that returns show.
+    """
     fall, rate = memory["fall"] - trend, memory["loss_rate"]
-    returns_tell = tick["returns_known"] and memory["loss_shortfall"] > max(0.03, 2.5 * memory["returns_noise"])
-    still_short = memory["recent"] > 0.6 * memory["loss_shortfall"]
-    eased = rate > 1.5 and fall < rate - max(0.35 * rate, 2 + 6 * memory["pit_noise"])
-    refilling = eased and memory["agreed_ticks"] > 3 * TICKS_PER_MINUTE and (still_short if returns_tell else fall < -3)
+    margin = 1.5 + 6 * memory["pit_noise"]
+    clear_shortfall = max(0.02, 2.5 * memory["returns_noise"]) if tick["returns_known"] else np.inf
+    returns_tell = memory["loss_shortfall"] > clear_shortfall
+    goes_on = memory["recent"] > 0.6 * memory["loss_shortfall"] if returns_tell else fall < -margin
+    refilling = rate > 1.2 and fall < rate - max(0.3 * rate, margin) and goes_on
     if tick["pit_settled"]:
         if refilling:
-            memory["loss_rate"] *= 0.997
+            memory["loss_rate"] *= 0.999 if returns_tell else 0.99
         else:
-            wanted = max(memory["slow_fall"] - trend, 0.0) if pit_falling else 0.0
-            memory["loss_rate"] += 0.25 * (wanted - rate)
-            memory["loss_shortfall"] += 0.25 * (memory["slow"] - memory["loss_shortfall"])
+            shown = max(memory["slow_fall"] - trend, fall - margin, 0.0) if pit_falling else 0.0
+            share = 0.3 if shown > rate or not (goes_on or pit_falling) else 0.1
+            memory["loss_rate"] += share * (shown - rate)
+            memory["loss_shortfall"] += 0.3 * (
+                max(memory["slow"], memory["recent"] - clear_shortfall) - memory["loss_shortfall"]
+            )
 
     # A paddle's opening falls by a little less than the flow does.
-    share = 1 - max(1 - tick["shortfall"], 0.0) ** 1.2
-    by_returns = share * M3_H_PER_L_MIN * tick["flow"] / TICKS_PER_HOUR
-    memory["lost_by_returns_m3"] += by_returns
-    if refilling:
-        memory["lost_m3"] += rate / TICKS_PER_HOUR * (tick["flow"] > 0)
-    else:
-        memory["lost_m3"] += -change if tick["pit_known"] else by_returns
-    return refilling
+    by_returns = (1 - max(1 - tick["shortfall"], 0.0) ** 1.25) * M3_H_PER_L_MIN * tick["flow"]
+    memory["lost_by_returns_m3"] += by_returns / TICKS_PER_HOUR
+    if tick["pit_settled"] and tick["pit_known"] and not refilling and fall > -margin:
+        memory["lost_m3"] -= tick["pit_change_m3"]
+    elif tick["flow"] > 0:
+        by_held_rate = rate if tick["pit_known"] else 0.0
+        trust_returns = (
+            not tick["pit_known"] or tick["shortfall"] > 0.5 or (rate < 1.2 and memory["recent"] > clear_shortfall)
+        )
+        memory["lost_m3"] += (trend + (by_returns if trust_returns else by_held_rate)) / TICKS_PER_HOUR
+    return refilling and (returns_tell or memory["agreed_ticks"] > 3 * TICKS_PER_MINUTE)
 
 
 @numba.njit(cache=True, nogil=True)

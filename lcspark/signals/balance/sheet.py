@@ -27,7 +27,7 @@ TICK = np.dtype(
         # Running totals since the well's first row.
         ("pit_unexplained_m3", "f8"),  # the pit, less all that explains it; it falls in a loss
         ("pit_steady_m3", "f8"),  # the same over settled ticks alone
-        ("lost_m3", "f8"),  # the best estimate of mud lost, meaningful across an event
+        ("lost_m3", "f8"),  # the best estimate of mud lost, trend included; meaningful across an event
         ("lost_by_returns_m3", "f8"),
         ("seeped_m3", "f8"),  # the pit's slow fall, with the well's own trend left in
         *((gauge, "f4") for gauge in GAUGES),
