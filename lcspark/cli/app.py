@@ -33,3 +33,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except InputError as error:
         warn(f"error: {error}")
         sys.exit(2)
+    except OSError as error:  # a full disk, a folder that cannot be written
+        warn(f"error: {error}")
+        sys.exit(2 if error.filename else 1)

@@ -153,7 +153,7 @@ def _follow_returns(tick: np.void, memory: np.void) -> None:
 def _estimate_loss(trend: float, pit_falling: bool, tick: np.void, memory: np.void) -> bool:
     """Add this tick's loss, and say whether the pits are being refilled while it goes on.
 
-    The pits measure it when they can. At other times it goes on at the rate that they last showed, or that returns show.
+    The pits measure it when they can. At other times it goes on at the rate they last showed, or as returns say.
     """
     fall, rate = memory["fall"] - trend, memory["loss_rate"]
     margin = 1.5 + 6 * memory["pit_noise"]
