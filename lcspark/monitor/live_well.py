@@ -15,7 +15,7 @@ from lcspark import detector
 from lcspark.domain.tables import DAILY, EVENTS, TIME
 
 _HELD = 120_000_000
-_LEAP = 300_000_000  # one row this far ahead may be a corrupt time, so it counts only once another follows it
+_LEAP = 300_000_000  # a time this far from the one before is believed only once another follows it
 _MOST_ROWS_AHEAD = 1000
 _NEVER = -(2**62)
 _BLIND = ("no_data", "missing_channels", "no_sound_sensor", "pumps_unknown")
@@ -41,25 +41,25 @@ class LiveWell:
     last_arrival: int = _NEVER
     told: dict[str, str] = field(default_factory=dict)  # the last notice of each event that is not final
     is_blind: bool = False
-    rows_too_late: int = 0  # since this start
+    rows_out_of_turn: int = 0  # since this start
 
     def take(self, rows: pa.Table, merge: Merge) -> list[Notice]:
         """Rows in the order that they came. `merge` makes one row a time of several tables."""
         stamps = _times(rows)
         rows, stamps = rows.filter(usable := stamps > self.stepped_to), stamps[usable]
-        self.rows_too_late += int((~usable).sum())
+        self.rows_out_of_turn += int((~usable).sum())
         if not len(rows):
             return []
-        before, self.last_arrival = int(stamps[-2]) if len(stamps) > 1 else self.last_arrival, int(stamps[-1])
-        self.now = before if self.last_arrival - before > _LEAP else max(self.last_arrival, min(self.now, before))
+        self._set_clock(stamps)
         held = merge([self.held, rows])
-        old, current = np.searchsorted(_times(held), [self.now - _HELD, self.now], "right")
+        old, current = np.searchsorted(_times(held), [self.now - _HELD, self.now], "right").tolist()
         final = []
         if old:
             self.state, scored = detector.step(self.state, held.slice(0, old))
             self.events, self.daily = _joined(self.events, scored.events), _joined(self.daily, scored.daily)
             self.stepped_to, final = int(_times(held)[old - 1]), scored.events.to_pylist()
         self.held = held.take(np.arange(old, min(len(held), current + _MOST_ROWS_AHEAD)))  # a copy frees the rest
+        self.rows_out_of_turn += len(held) - old - len(self.held)
         trial = self._trial(held.slice(old, current - old))
         # An alarm in a bin that is still filling might yet move.
         recent = [
@@ -78,6 +78,13 @@ class LiveWell:
         """Events and days, as `scan` would give them for the rows so far."""
         trial = self._trial(self.held)
         return _joined(self.events, *(it.events for it in trial)), _joined(self.daily, *(it.daily for it in trial))
+
+    def _set_clock(self, stamps: np.ndarray) -> None:
+        """A row with a corrupt time in the future must not make all the true rows after it seem late."""
+        believed = stamps[np.abs(np.diff(stamps, prepend=self.last_arrival)) <= _LEAP]
+        self.last_arrival = int(stamps[-1])
+        if len(believed) and not 0 <= self.now - believed[-1] <= _LEAP:
+            self.now = int(believed[-1])
 
     def _trial(self, rows: pa.Table) -> list[detector.Scored]:
         if not len(rows):

@@ -10,35 +10,30 @@ from lcspark.report.wording import Units
 from lcspark.workflows.history import Row
 from lcspark.workflows.shape_match import Match
 
-_MOST_BANDS = 12
+_MOST_BANDS, _THINNEST_BAND_M = 12, 20
 SKETCH_WIDTH, SKETCH_HEIGHT = 240, 64
 
 
 @dataclass
 class Band:
-    top: float  # in the unit shown
-    bottom: float
+    depths: str  # in the unit shown
     events: int = 0
     volume_m3: float = 0.0
 
 
 def depth_bands(events: Iterable[Row], units: Units) -> list[Band]:
     """Even bands of hole depth, from the shallowest loss to the deepest. Dismissed events are left out."""
-    factor = units.of("hole_depth")[1]
-    losses = [
-        (depth * factor, event["volume_m3"])
-        for event in events
-        if (depth := event["hole_depth_m"] or event["bit_depth_m"]) is not None and event["verdict"] != "dismissed"
-    ]
-    if not losses:
+    factor, losses = units.of("hole_depth")[1], [event for event in events if event["verdict"] != "dismissed"]
+    depths = [(loss["hole_depth_m"] or loss["bit_depth_m"] or math.nan) * factor for loss in losses]
+    if not (known := list(filter(math.isfinite, depths))):
         return []
-    shallowest, deepest = min(losses)[0], max(losses)[0]
-    least = max((deepest - shallowest) / (_MOST_BANDS - 1), 10)
+    least = max((max(known) - min(known)) / (_MOST_BANDS - 1), _THINNEST_BAND_M * factor)
     step = next(size for digit in (1, 2, 5, 10) if (size := digit * 10 ** math.floor(math.log10(least))) >= least)
-    bands = {it: Band(it * step, (it + 1) * step) for it in range(int(shallowest // step), int(deepest // step) + 1)}
-    for depth, volume in losses:
-        bands[int(depth // step)].events += 1
-        bands[int(depth // step)].volume_m3 += volume
+    numbers = range(int(min(known) // step), int(max(known) // step) + 1)
+    bands: dict[float | None, Band] = {it: Band(f"{it * step:,} to {(it + 1) * step:,}") for it in numbers}
+    for depth, loss in zip(depths, losses, strict=True):
+        band = bands.setdefault(depth // step if math.isfinite(depth) else None, Band("not known"))
+        band.events, band.volume_m3 = band.events + 1, band.volume_m3 + loss["volume_m3"]
     return list(bands.values())
 
 

@@ -44,7 +44,7 @@ class Totals:
 
     @property
     def lasting_faults(self) -> list[tuple[str, int]]:
-        return [(fault, length) for fault, length in self.faults if length >= HOUR_US]
+        return [(fault, length) for fault, length in self.faults if length >= HOUR_US // 2]
 
     @property
     def unscored_us(self) -> int:

@@ -40,8 +40,7 @@ def run_query(lake: Lake, query: str, parameters: Parameters = None) -> Iterator
     if re.fullmatch(r"\s*\w*\s*", query) and query.strip() not in named:
         raise InputError(f"{query!r} is not a query; give a SELECT, or one of {', '.join(named)}")
     query = named.get(query.strip(), query)
-    tables = lake.table_names()
-    tables += [JUDGED] * ("events" in tables)
+    tables = _table_names(lake)
     with tempfile.TemporaryDirectory() as spill, _connect(spill) as database:
         try:
             statements = database.extract_statements(query)
@@ -61,13 +60,19 @@ def run_query(lake: Lake, query: str, parameters: Parameters = None) -> Iterator
         yield pa.RecordBatchReader.from_batches(schema, _batches(result, schema))
 
 
+def _table_names(lake: Lake) -> list[str]:
+    """A candidate model's tables go by their paths, in quotes: "candidates/MODEL/changes"."""
+    names = lake.table_names()
+    if "events" in names:
+        names.append(JUDGED)
+    folders = [f"candidates/{model}" for model in lake.files.names("candidates")]
+    return names + [f"{folder}/{table}" for folder in folders for table in lake.files.names(folder)]
+
+
 def _connect(spill: str) -> duckdb.DuckDBPyConnection:
     offline = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
     database = duckdb.connect(config={**offline, "python_enable_replacements": False, "temp_directory": spill})
-    database.execute(
-        "SET TimeZone = 'UTC'; SET enable_progress_bar = false; "
-        "SET enable_external_access = false; SET lock_configuration = true"
-    )
+    database.execute("SET TimeZone = 'UTC'; SET enable_external_access = false; SET lock_configuration = true")
     return database
 
 

@@ -99,7 +99,8 @@ class Watch:
             if well.now > before:
                 self._heard.pop(None, None)
                 self._heard[name] = time.monotonic()
-                notices += [Notice("live", name, {})] * bool(self._stale & {name, None})
+                if self._stale & {name, None}:
+                    notices.append(Notice("live", name, {}))
                 self._stale -= {name, None}
             notices += news
         for notice in notices:  # told before it is saved: after a crash a notice may be repeated, but never lost
@@ -122,8 +123,10 @@ class Watch:
                 self._tell(Notice("stale", name, {"seconds": round(silent), "notes": self._row_notes()}))
 
     def _row_notes(self) -> list[str]:
-        late = sum(well.rows_too_late for well in self.wells.values())
-        return self._feed.row_notes + [f"skipped {counted(late, 'row')} older than those already scored"] * (late > 0)
+        notes = self._feed.row_notes
+        if skipped := sum(well.rows_out_of_turn for well in self.wells.values()):
+            notes.append(f"skipped {counted(skipped, 'row')} already scored, or out of time order")
+        return notes
 
     def _save(self) -> pa.Table:
         with whole_file(self._out / STATE_FILE, durable=True) as file:

@@ -1,0 +1,183 @@
+import json
+import re
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+from lcspark import detector
+from lcspark.detector.boosted import BoostedTrees
+from lcspark.domain import units
+from lcspark.domain.channels import M3_PER_BBL
+from lcspark.domain.tables import TIME
+from lcspark.report.wording import Units
+from lcspark.workflows import similar
+from lcspark.workflows.history import History, moment_at
+from lcspark.workflows.shape_match import Matcher
+from tests.report.support import HOSTILE, START, Page, as_csv, steady_well
+
+
+@pytest.fixture
+def reported(run_cli, tmp_path):
+    def report(lake, *options):
+        code, out, _ = run_cli("report", "--lake", lake, "--out", tmp_path / "report", "--no-similar", *options)
+        assert code == 0
+        assert out.strip().endswith("index.html")
+        return Page(tmp_path / "report/index.html").text
+
+    return report
+
+
+def part(text, start, end):
+    return text.partition(start)[2].partition(end)[0]
+
+
+def test_the_field_page_ranks_the_last_day_and_says_what_could_not_be_scored(field_lake, events, reported):
+    text = reported(field_lake)
+    wells = part(text, "Wells, by mud lost", "Dismissed")
+    assert wells.index("heavy") < wells.index(HOSTILE) < wells.index("silent") < wells.index("gappy")
+    assert f"heavy {events['big'].volume_m3:.1f} m³ 1 " in wells  # its earlier loss is over a day old
+    assert re.search(r"gappy 0.0 m³ .* no readings 3 h", wells)
+    assert "silent 0.0 m³ 0 6 h 18 h readings have stopped 18 h" in wells
+    assert HOSTILE in part(text, "Still open at", "Wells, by")
+    assert "2025-03-02 05:0" in text and "JST" in text
+    assert "gains are not alarmed. This is not a well-control system" in text
+
+
+def test_units_zone_and_period_are_options(field_lake, events, reported):
+    text = reported(field_lake, "--units", "oilfield", "--timezone", "America/Chicago", "--hours", 9.5)
+    assert f"{events['big'].volume_m3 / M3_PER_BBL:.1f} bbl" in text
+    assert "2025-03-01 14:0" in text and "CST" in text
+    assert not re.search(r"m³|m3|JST", text)
+    half = float(re.search(r"heavy ([\d.]+) bbl", text)[1]) * M3_PER_BBL
+    assert half == pytest.approx(events["big"].volume_m3 / 2, rel=0.2)
+
+
+@pytest.mark.parametrize("channel", ["pit_volume", "flow_in", "spp", "hole_depth"])
+def test_oilfield_units_undo_the_readers_conversions(channel):
+    unit, factor = Units("oilfield").of(channel)
+    assert factor * units.conversion(unit, channel).factor == pytest.approx(1)
+
+
+def test_a_dismissed_event_is_shown_and_not_counted(lake, events, reported, run_cli, tmp_path):
+    run_cli("label", "--lake", lake, "--dismiss", events["big"].event_id, "--confirm", events["early"].event_id)
+    text = reported(lake)
+    assert "heavy 0.0 m³ 0 and 1 dismissed" in text
+    assert f"heavy {events['early'].volume_m3:.1f} m³ 1 1 confirmed and 1 dismissed" in text
+    page = Page(next((tmp_path / "report/wells").glob("heavy-*"))).text
+    assert re.search(r"heavy, 2025-03-02 05:\d\d JST \w+ dismissed", page)
+
+
+def test_what_is_missing_from_the_report_is_named_and_withdrawn_wells_go(lake, reported, run_cli, tmp_path):
+    (tmp_path / "new").mkdir()
+    later = steady_well("silent", 2, start=START + pd.Timedelta(hours=12))
+    (tmp_path / "new/more.csv").write_text(as_csv(pd.concat([later, steady_well("newcomer", 1)])))
+    (tmp_path / "new/bad.csv").write_text("time,pit_volume (furlongs)\n2025-03-01 00:00:00,1\n")
+    run_cli("ingest", tmp_path / "new", "--lake", lake, "--timezone", "Asia/Tokyo")
+    text = reported(lake)
+    assert "have not been scored: newcomer" in text
+    assert "waiting for the nightly run 2 h" in text
+    assert "furlongs" in text
+    run_cli("nightly", "--lake", lake, "--no-spark")
+    reported(lake)
+    (mine := tmp_path / "report/wells/notes.html").touch()
+    assert len(list(mine.parent.glob("newcomer-*"))) == 1
+    run_cli("withdraw", tmp_path / "new/more.csv", "--lake", lake)
+    run_cli("nightly", "--lake", lake, "--no-spark")
+    assert "newcomer" not in reported(lake)
+    assert mine.exists() and not list(mine.parent.glob("newcomer-*"))
+
+
+def test_a_wells_name_is_never_markup_or_a_path(field_lake, reported, tmp_path):
+    reported(field_lake)
+    files = [file for file in tmp_path.rglob("*") if file.is_file()]
+    assert len(files) == 5
+    assert all(
+        re.fullmatch(r"report/(index|wells/[a-z0-9-]+)\.html", it.relative_to(tmp_path).as_posix()) for it in files
+    )
+    assert not any("img" in Page(file).elements for file in files)
+    assert sum(HOSTILE in Page(file).text for file in files) == 2
+
+
+@pytest.mark.parametrize(
+    ("options", "message"), [(("--timezone", "Mars/Base"), "unknown time zone"), (("--hours", 0), "--hours")]
+)
+def test_a_bad_option_is_refused(field_lake, run_cli, tmp_path, options, message):
+    code, _, err = run_cli("report", "--lake", field_lake, "--out", tmp_path / "report", *options)
+    assert (code, message in err, list(tmp_path.iterdir())) == (2, True, [])
+
+
+def test_a_scan_writes_one_file_with_no_heavy_import(tmp_path):
+    idle = steady_well("idle", 1).assign(flow_in=0.0, spp=0.0, flow_out_pct=0.0)
+    wells = [steady_well("A", 4, (2, 0.5, 0.6)), idle, steady_well("one row", 1)[:1]]
+    (tmp_path / "in.csv").write_text(as_csv(pd.concat(wells)))
+    program = (
+        "import sys\nfrom lcspark.cli.app import main\n"
+        "try: main(['scan', 'in.csv', '--out', 'out'])\n"
+        "finally: print({'tslearn', 'sklearn', 'torch', 'matplotlib', 'duckdb', 'deltalake'} & set(sys.modules))"
+    )
+    done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert done.stdout.endswith("set()\n")
+    text = Page(tmp_path / "out/report.html").text
+    assert pd.read_csv(tmp_path / "out/events.csv").event_id.item() in text
+    assert "one row not known" in text and "None of this well could be scored" in text
+
+
+def test_the_nearest_event_is_the_one_with_the_same_loss(field_lake, events, run_cli):
+    code, out, _ = run_cli("similar", events["early"].event_id, "--lake", field_lake, "--format", "json")
+    found = json.loads(out)
+    assert (code, len(found), found[0]["event_id"]) == (0, 3, events["twin"].event_id)
+    assert found[0]["distance"] < found[1]["distance"] / 3
+    assert run_cli("similar", "ev0", "--lake", field_lake)[0] == 2
+
+
+def test_warping_finds_a_delayed_twin_that_a_plain_distance_would_miss():
+    outlines = np.zeros((3, 32, 2))
+    outlines[0, 8:12], outlines[1, 14:18] = 1, 1
+    assert similar.nearest(outlines, [0], 2) == [[(1, 0), (2, pytest.approx(8**0.5))]]
+
+
+def test_without_tslearn_the_report_is_written_and_says_so(field_lake, events, run_cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(similar, "can_compare", lambda: False)
+    code, _, err = run_cli("report", "--lake", field_lake, "--out", tmp_path)
+    assert (code, "tslearn" in err, (tmp_path / "index.html").exists()) == (0, True, True)
+    assert run_cli("similar", events["big"].event_id, "--lake", field_lake)[0] == 2
+
+
+def test_a_shapelet_is_shown_only_where_the_trace_follows_it_and_a_tree_asks():
+    fall, times = -(np.linspace(0, 2, 10) ** 2), np.arange(200) * 20_000_000
+    pit = np.concatenate([np.zeros(140), fall, np.full(50, fall[-1])]) + 7
+    table = pa.table({"time": pa.array(times, TIME), "pit_unexplained_m3": pit})
+
+    def matches(asked):
+        features, trees = ("other", "pit_unexplained_m3_shapelet_0"), {"inputs": np.array([[0, 2 * asked]])}
+        model = replace(detector.load_model(), scorer=BoostedTrees(features, [("pit_unexplained_m3", fall)], trees))
+        rows = [{"event_id": it, "model": model.name, "alarm_time": moment_at(times[it])} for it in (100, 155)]
+        matcher = Matcher(History("A", None, 0, 0, 0, rows, [], None), model)
+        for samples in matcher.samples:
+            samples.add(table)
+        return matcher.matches()
+
+    assert {event: (it.start, it.end) for event, it in matches(1).items()} == {155: (times[140], times[149])}
+    assert matches(0) == {}
+
+
+def test_the_demo_runs_without_java_and_again_and_spares_other_data(run_cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("JAVA_HOME", str(tmp_path))
+    monkeypatch.delenv("PYSPARK_GATEWAY_PORT", raising=False)
+    monkeypatch.setattr("lcspark.workflows.demo.WELLS", 3)
+    first, second = (run_cli("demo", "--out", tmp_path / "demo") for _ in range(2))
+    assert first == second
+    assert "in one process, not on Spark: Spark needs Java" in first[1]
+    found, losses = map(int, re.search(r"Found (\d+) of the (\d+) simulated losses.*index.html$", first[1]).groups())
+    assert 0 < found <= losses == (pd.read_csv(tmp_path / "demo/field/labels.csv").label == "loss").sum()
+
+    (tmp_path / "real.csv").write_text(as_csv(steady_well("real", 1)))
+    for folder in ("demo", "other"):
+        run_cli("ingest", tmp_path / "real.csv", "--lake", tmp_path / folder / "lake")
+        assert run_cli("demo", "--out", tmp_path / folder)[0] == 2
+        assert "real" in run_cli("sql", "SELECT DISTINCT well FROM readings", "--lake", tmp_path / folder / "lake")[1]
