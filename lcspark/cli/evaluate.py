@@ -36,7 +36,7 @@ def evaluate(
     from lcspark.spark import on_spark
     from lcspark.workflows import evaluate as workflow
     from lcspark.workflows.engine import in_process
-    from lcspark.workflows.learning.config import load_config
+    from lcspark.workflows.learning.config import TrainConfig, load_config
     from lcspark.workflows.registry import find_model
 
     if paper is not None:
@@ -59,7 +59,7 @@ def evaluate(
         raise InputError("give --lake URI, or --paper b for simulated wells")
     if any(path.is_file() for path in (out, *out.parents)):
         raise InputError(f"{out} is a file, or lies under one; give --out a folder")
-    settings = [load_config(path) for path in configs or ()]
+    settings = [load_config(path, TrainConfig) for path in configs or ()]
     with storage_failures_reported(), progress_bar("Evaluating") as progress:
         opened, engine = Lake(lake), on_spark(master) if master else in_process
         judgements = workflow.evaluate(

@@ -23,9 +23,9 @@ def train(
     from lcspark.spark import on_spark
     from lcspark.workflows import train as workflow
     from lcspark.workflows.engine import in_process
-    from lcspark.workflows.learning.config import load_config
+    from lcspark.workflows.learning.config import TrainConfig, load_config
 
-    settings = load_config(config)
+    settings = load_config(config, TrainConfig)
     with storage_failures_reported(), progress_bar("Training") as progress:
         opened = Lake(lake)
         run = partial(workflow.train, opened, settings, on_spark(master) if master else in_process, out, progress)

@@ -128,7 +128,7 @@ def _totals(tallies: Sequence[WellTally], times: np.ndarray) -> np.ndarray:
 
 def _event_figures(tallies: Sequence[WellTally], times: np.ndarray) -> dict[str, float]:
     caught, losses, false_alarms, days = _totals(tallies, times)
-    drawn = [tallies[place] for place in np.repeat(np.arange(len(tallies)), times)]
+    drawn = [tallies[place] for place in np.repeat(np.arange(len(tallies)), times).tolist()]
     minutes = [value for tally in drawn for value in tally.minutes.values()]
     barrels = [value for tally in drawn for value in tally.barrels.values()]
     return {

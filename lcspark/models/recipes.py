@@ -40,22 +40,22 @@ class Wavelets(Section):
 
 
 class ShapeletSearch(Section):
-    count: int = Field(0, ge=0, le=1000)
-    min_length: int = Field(20, ge=2)
+    count: int = Field(default=0, ge=0, le=1000)
+    min_length: int = Field(default=20, ge=2)
     max_length: int = 80
     normalise: Normalisation = "centre"
-    candidates: int = Field(10_000, ge=1, le=1_000_000)
-    cases: int = Field(1000, ge=2)  # the windows that candidates are cut from and ranked on
+    candidates: int = Field(default=10_000, ge=1, le=1_000_000)
+    cases: int = Field(default=1000, ge=2)  # the windows that candidates are cut from and ranked on
 
 
 class Recipe(Section):
     channels: tuple[Channel, ...] = ("pit_volume", "flow_out_pct", "spp")
     # With `select`, the `keep` channels of these that correlate most with the label on the training wells.
     select: Literal["spearman", "pearson"] | None = None
-    keep: int = Field(6, ge=1)
+    keep: int = Field(default=6, ge=1)
     cleaning: Literal["causal", "three-sigma-spline", "box-plot-mean"] = "causal"
-    window: int = Field(120, ge=2)
-    smoothing: int = Field(1, ge=1)  # rows in the trailing mean
+    window: int = Field(default=120, ge=2)
+    smoothing: int = Field(default=1, ge=1)  # rows in the trailing mean
     # A raw level ties a model to one rig's pits and pumps. A change is the level less the window's mean.
     levels: Literal["change", "raw"] = "change"
     scaling: Literal["standard", "minmax"] = "standard"

@@ -1,7 +1,7 @@
 """A shapelet, and where it was cut from."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -25,7 +25,7 @@ class Shapelet:
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Shapelet":
-        return cls(**fields | {"values": tuple(fields["values"])})
+        return replace(cls(**fields), values=tuple(fields["values"]))
 
 
 def distances_to(

@@ -58,9 +58,9 @@ class ShapeletTransform(TransformerMixin, SavedEstimator):
         step_s: int = BIN_S,
         spread: Spread | None = None,
     ) -> Self:
-        """The shapelets record the channels' names, and each case's well and last time (datetime64, UTC).
+        """The shapelets record the channels' names, and each case's well and last time.
 
-        Rows are `step_s` apart. `spread` runs the search elsewhere than on this machine's threads, with the same result.
+        Times are datetime64 in UTC, and rows `step_s` apart. `spread` runs the search elsewhere, to the same result.
         """
         cases = _as_cases(X)
         if np.shape(y) != (len(cases),):

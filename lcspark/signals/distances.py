@@ -27,6 +27,9 @@ _BLOCK = 1024  # stretches worked on at once, to stay in the first cache
 _UNROLL = 8  # rows added to a sum for each time that it is loaded and stored
 _CASES_AT_ONCE = 64
 
+# Normalised shapelets end to end; each one's start, length and level; their order by length; and the mode.
+_Packed = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray, int]
+
 
 def shapelet_distances(
     series: ArrayLike,
@@ -47,7 +50,7 @@ def shapelet_distances(
     packed = _pack(shapelets, window, normalise, values.dtype)
     out = np.empty((len(shapelets), len(rows)), values.dtype)
     if out.size:
-        _along_series(values, *packed, window, rows, out)
+        _along_series(values, packed, window, rows, out)
     return out.T
 
 
@@ -58,12 +61,11 @@ def case_distances(cases: ArrayLike, shapelets: Sequence[ArrayLike], normalise: 
     out = np.empty((len(shapelets), len(values)), values.dtype)
     if out.size:
         for first in range(0, len(values), _CASES_AT_ONCE):
-            _across_cases(np.ascontiguousarray(values[first : first + _CASES_AT_ONCE].T), *packed, first, out)
+            _across_cases(np.ascontiguousarray(values[first : first + _CASES_AT_ONCE].T), packed, first, out)
     return out.T
 
 
-def _pack(shapelets: Sequence[ArrayLike], window: int, normalise: str, dtype: np.dtype) -> tuple[Any, ...]:
-    """The normalised shapelets end to end, where each starts, their levels, their order by length, and the mode."""
+def _pack(shapelets: Sequence[ArrayLike], window: int, normalise: str, dtype: np.dtype) -> _Packed:
     if normalise not in _MODES:
         raise InputError(f"normalise must be z, centre or none, not {normalise!r}")
     arrays = [np.asarray(shapelet, dtype=np.float64) for shapelet in shapelets]
@@ -196,18 +198,8 @@ def _least_of_runs(totals: np.ndarray, spare: np.ndarray, count: int, run: int, 
 
 
 @_kernel
-def _along_series(
-    series: np.ndarray,
-    joined: np.ndarray,
-    starts: np.ndarray,
-    lengths: np.ndarray,
-    levels: np.ndarray,
-    order: np.ndarray,
-    mode: int,
-    window: int,
-    rows: np.ndarray,
-    out: np.ndarray,
-) -> None:
+def _along_series(series: np.ndarray, packed: _Packed, window: int, rows: np.ndarray, out: np.ndarray) -> None:
+    joined, starts, lengths, levels, order, mode = packed
     block = max(_BLOCK, 4 * window)
     work = np.empty((7, min(block + window, len(series))), series.dtype)
     begin = 0
@@ -238,18 +230,9 @@ def _along_series(
 
 
 @_kernel
-def _across_cases(
-    by_time: np.ndarray,
-    joined: np.ndarray,
-    starts: np.ndarray,
-    lengths: np.ndarray,
-    levels: np.ndarray,
-    order: np.ndarray,
-    mode: int,
-    first_case: int,
-    out: np.ndarray,
-) -> None:
+def _across_cases(by_time: np.ndarray, packed: _Packed, first_case: int, out: np.ndarray) -> None:
     """`by_time` is (time, case), so that the lanes stay full however few stretches a case has."""
+    joined, starts, lengths, levels, order, mode = packed
     window, cases = by_time.shape
     positions = max(1, _BLOCK // cases)
     work = np.empty((6, positions * cases), by_time.dtype)

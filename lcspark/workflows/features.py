@@ -53,7 +53,9 @@ def features(
 def current_windows(lake: Lake, field: LabelledField, rows: int, channels: Sequence[str], run_plan: RunPlan) -> Windows:
     """The table's windows, with at least `rows` of those channels. A table that is out of date is made again first."""
     table = lake.delta(TABLE)
-    facts = next((json.loads(commit[_FACTS]) for commit in (table.history() if table else ()) if _FACTS in commit), {})
+    facts: dict[str, Any] = next(
+        (json.loads(commit[_FACTS]) for commit in (table.history() if table else ()) if _FACTS in commit), {}
+    )
     sampling = Sampling(**facts.get("sampling", {}))
     if facts.get("made_from") != _made_from(field) or sampling.rows < rows:
         _write(lake, field, replace(sampling, rows=max(rows, sampling.rows)), run_plan, no_progress)

@@ -32,7 +32,7 @@ PUBLISHED = {
     "xgboost": (0.836, 0.897),
 }
 PUBLISHED_ONLINE = {"svm": 0.931}
-_PAPERS_COUNT, _FOLDS, _WINDOWS = 3, 3, 2000
+_PAPERS_COUNT, _FOLDS, _WINDOWS, _CANDIDATES = 3, 3, 2000, 10_000
 _FELT = {"events_caught": "caught", "minutes_to_alarm": "minutes", "false_alarms_per_day": "false alarms a day"}
 
 
@@ -77,7 +77,7 @@ def _run_recipe(
     """Yields after each fit. One search a fold serves every count, as the first k shapelets are the best k."""
     settings = {
         "seed": seed,
-        "recipe": {"name": recipe, "shapelets": {"count": max(counts)}},
+        "recipe": {"name": recipe, "shapelets": {"count": max(counts), "candidates": _CANDIDATES}},
         "online": {"enabled": True},
     }
     configs = {

@@ -30,7 +30,7 @@ class ModelChoice(Section):
     settings: dict[str, Any] = Field(default_factory=dict)
     search: bool = False  # try all of `grid`, by folds of the training wells
     grid: Grid | list[Grid] = Field(default_factory=list)
-    windows: int = Field(4000, ge=20, le=50_000)  # the most that a classifier learns from, half of them losses
+    windows: int = Field(default=4000, ge=20, le=50_000)  # the most that a classifier learns from, half of them losses
 
     @field_validator("kind")
     @classmethod
@@ -57,29 +57,29 @@ class Augmentation(Section):
 
 
 class RaySettings(Section):
-    workers: int = Field(1, ge=1)
-    checkpoint_s: float = Field(60, gt=0, le=86_400)
+    workers: int = Field(default=1, ge=1)
+    checkpoint_s: float = Field(default=60, gt=0, le=86_400)
 
 
 class Online(Section):
     enabled: bool = False
-    rate: float = Field(0.1, gt=0, le=100)
+    rate: float = Field(default=0.1, gt=0, le=100)
 
 
 class Alarms(Section):
-    false_per_day: float = Field(1.0, gt=0, le=100)  # on the training wells, at normal sensitivity
+    false_per_day: float = Field(default=1.0, gt=0, le=100)  # on the training wells, at normal sensitivity
 
 
 class Evaluation(Section):
-    folds: int = Field(5, ge=2)
-    tested: int | None = Field(None, ge=0)  # how many of the folds are held out in turn; None means all
+    folds: int = Field(default=5, ge=2)
+    tested: int | None = Field(default=None, ge=0)  # how many of the folds are held out in turn; None means all
 
 
 class TrainConfig(Section):
-    name: str = Field("model", pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,59}$")  # it names a folder
-    seed: int = Field(0, ge=0, lt=2**31)
+    name: str = Field(default="model", pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,59}$")  # it names a folder
+    seed: int = Field(default=0, ge=0, lt=2**31)
     model: ModelChoice = ModelChoice()
-    recipe: Recipe = Field(named_recipe(), validate_default=True)
+    recipe: Recipe = Field(default=named_recipe(), validate_default=True)
     augmentation: Augmentation = Augmentation()
     ray: RaySettings = RaySettings()
     online: Online = Online()

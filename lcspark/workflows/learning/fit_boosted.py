@@ -8,7 +8,6 @@ from pydantic import Field, ValidationError
 
 from lcspark import detector
 from lcspark.detector.boosted import BoostedTrees, Shapelets
-from lcspark.detector.boosted_fit import Examples, fit_boosted
 from lcspark.domain.errors import InputError
 from lcspark.models.recipes import Section
 from lcspark.models.shapelet_search import Spread
@@ -17,11 +16,13 @@ from lcspark.workflows.learning.config import TrainConfig
 from lcspark.workflows.learning.fitting import Fitted, residual_shapelets
 from lcspark.workflows.learning.windows import Windows, feature_directions
 
+_DEPTH = 4  # a field has tens of losses, where the bundled trees have seen thousands
+
 
 class _Settings(Section):
-    afresh: bool = False  # the bundled trees have seen thousands of simulated losses, and a field has few
-    more_trees: int = Field(40, ge=1, le=2000)
-    learning_rate: float = Field(0.05, gt=0, le=1)
+    afresh: bool = False
+    trees: int = Field(default=40, ge=1, le=2000)
+    learning_rate: float = Field(default=0.05, gt=0, le=1)
 
 
 def check(config: TrainConfig) -> None:
@@ -40,24 +41,22 @@ def fit(windows: Windows, config: TrainConfig, spread: Spread | None) -> Fitted:
     if settings.afresh or not isinstance(bundled, BoostedTrees):
         found = residual_shapelets(windows, config.seed, spread)
         shapelets: Shapelets = [(str(each.channel_name), np.array(each.values)) for each in found]
-        directions = feature_directions(shapelets)
-        names, labels = list(directions), windows.is_loss.astype(np.int8)
-        features = windows.features(names, shapelets)
-        examples = Examples(names, list(directions.values()), shapelets, features, labels, windows.weights)
-        return Fitted(fit_boosted(examples, config.seed), windows.loss_share)
-    return Fitted(_with_more_trees(bundled, windows, settings, config.seed), windows.loss_share)
+        bare = BoostedTrees(tuple(feature_directions(shapelets)), shapelets, {})
+        return Fitted(replace(bare, trees=_grow(bare, windows, settings, config.seed)), windows.loss_share)
+    more = _grow(bundled, windows, settings, config.seed)
+    width = max(trees["leaves"].shape[1] for trees in (bundled.trees, more))
+    old, new = _widened(bundled.trees, width), _widened(more, width)
+    joined = bundled.trees | {name: np.vstack([old[name], new[name]]) for name in old}
+    return Fitted(replace(bundled, trees=joined), windows.loss_share)
 
 
-def _with_more_trees(model: BoostedTrees, windows: Windows, settings: _Settings, seed: int) -> BoostedTrees:
+def _grow(model: BoostedTrees, windows: Windows, settings: _Settings, seed: int) -> dict[str, np.ndarray]:
+    """Trees for what the model's own, if it has any, get wrong."""
     features, directions = windows.features(model.features, model.shapelets), feature_directions(model.shapelets)
-    data = xgboost.DMatrix(
-        features, windows.is_loss, weight=windows.weights, base_margin=tree_log_odds(model.trees, features)
-    )
-    width = model.trees["leaves"].shape[1]
+    so_far = tree_log_odds(model.trees, features) if model.trees else None
     options = {
         "objective": "binary:logistic",
-        "base_score": 0.5,
-        "max_depth": min(4, width.bit_length() - 1),
+        "max_depth": _DEPTH,
         "eta": settings.learning_rate,
         "min_child_weight": 30,
         "lambda": 100,
@@ -66,9 +65,12 @@ def _with_more_trees(model: BoostedTrees, windows: Windows, settings: _Settings,
         "seed": seed,
         "nthread": 1,
     }
-    more = tree_arrays(xgboost.train(options, data, settings.more_trees))
-    # Filled out to the bundled depth: both sides of each added split lead to the same leaf.
-    narrow = more["leaves"].shape[1]
-    wide = {name: np.pad(more[name], ((0, 0), (0, width - narrow))) for name in ("inputs", "thresholds")}
-    wide["leaves"] = more["leaves"].repeat(width // narrow, axis=1)
-    return replace(model, trees=model.trees | {name: np.vstack([model.trees[name], wide[name]]) for name in wide})
+    data = xgboost.DMatrix(features, windows.is_loss, weight=windows.weights, base_margin=so_far, nthread=1)
+    return tree_arrays(xgboost.train(options, data, settings.trees))
+
+
+def _widened(trees: dict[str, np.ndarray], width: int) -> dict[str, np.ndarray]:
+    """Filled out to `width` leaves: both sides of each added split lead to the same value."""
+    own = trees["leaves"].shape[1]
+    splits = {name: np.pad(trees[name], ((0, 0), (0, width - own))) for name in ("inputs", "thresholds")}
+    return splits | {"leaves": trees["leaves"].repeat(width // own, axis=1)}

@@ -1,6 +1,7 @@
 """Running a model through the detector on labelled wells: to set its thresholds, and to judge it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -17,9 +18,9 @@ from lcspark.workflows.engine import RunPlan, Task
 from lcspark.workflows.learning.wells import LabelledWell
 
 # A model has seen its training wells, so few false alarms there are no reason to ring on a loss that is unlikely.
-THRESHOLDS = (0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98, 0.995)
+THRESHOLDS = (0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.55, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98, 0.995)
 _ALLOWANCE = {"low": 1 / 3, "normal": 1, "high": 3}  # of the false alarms a day
-_ALARM_HOURS = 0.5  # time in alarm counts too, or an alarm that never stopped would be one false alarm
+_ALARM_HOURS = 1  # time in alarm counts too, or an alarm that never stopped would be one false alarm
 
 
 def choose_thresholds(
@@ -64,4 +65,9 @@ def replay(model: detector.Model, well: LabelledWell, only: np.ndarray | None = 
 
 
 def replay_all(model: detector.Model, wells: Sequence[LabelledWell], run_plan: RunPlan) -> list[WellTally]:
+    """A model that does not record its even odds, like the bundled one, is given these wells' share of loss time."""
+    lost = sum(loss.end - loss.start for well in wells for loss in well.truth.losses)
+    share = lost / max(sum(well.truth.known_us for well in wells), 1)
+    if "even_odds" not in model.manifest and 0 < share < 1:
+        model = replace(model, manifest={**model.manifest, "even_odds": share})
     return run_plan([Task(partial(replay, model, well), well.rows) for well in wells], no_progress)

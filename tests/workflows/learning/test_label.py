@@ -1,0 +1,155 @@
+from datetime import UTC, datetime
+
+import openpyxl
+import pyarrow as pa
+import pytest
+
+from lcspark.domain.tables import EVENTS
+from lcspark.workflows.label import known_labels
+from tests.lake.support import files_under
+
+HEADER = "well,start_time,end_time,label\n"
+ONE_LOSS = [("A", "01:10:00", "02:05:00", "loss")]
+
+
+@pytest.fixture
+def add(run_cli, lake, tmp_path):
+    def run(text, *options, name="labels.csv"):
+        (tmp_path / name).write_text(text, encoding="utf-8")
+        return run_cli("label", tmp_path / name, "--lake", lake.uri, *options)
+
+    return run
+
+
+def kept(lake):
+    rows = known_labels(lake).to_pylist()
+    return [(row["well"], f"{row['start_time']:%T}", f"{row['end_time']:%T}", row["label"]) for row in rows]
+
+
+def at(hour, minute=0):
+    return datetime(2025, 1, 1, hour, minute, tzinfo=UTC)
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        (HEADER + "A,2025-01-01T01:10:00Z,2025-01-01T02:05:00Z,loss\n", []),
+        ("\ufeffWell;From;To;Type\n a ;2025-01-01 01:10;2025-01-01 02:05;Partial Loss\n;;;\n", []),
+        ("Start,End\n2025-01-01 01:10,2025-01-01 02:05\n", ["--well", "A"]),
+        ("well,date,from,to\nA,01.01.2025,01:10,02:05\n", []),
+        (HEADER + "A,31/12/2024 19:10,31/12/2024 20:05,1\n", ["--timezone", "America/Chicago"]),
+        (HEADER + "A,2025-01-01T02:10+01:00,2025-01-01T03:05+01:00,loss\n", ["--timezone", "America/Chicago"]),
+        (
+            "well,Beginn,Ende\nA,2025-01-01 01:10,2025-01-01 02:05\n",
+            ["--column=start_time=Beginn", "--column=end_time=Ende"],
+        ),
+    ],
+)
+def test_intervals_as_people_keep_them(add, lake, text, options):
+    assert add(text, *options)[0] == 0
+    assert kept(lake) == ONE_LOSS
+
+
+def test_a_workbook_with_barrels(run_cli, lake, tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Well", "Start time", "End time", "Volume (bbl)"])
+    book.active.append(["A", datetime(2025, 1, 1, 1, 10), datetime(2025, 1, 1, 2, 5), 100])
+    book.save(tmp_path / "losses.xlsx")
+    assert run_cli("label", tmp_path / "losses.xlsx", "--lake", lake.uri)[0] == 0
+    assert kept(lake) == ONE_LOSS
+    assert lake.read("labels")["volume_m3"].to_pylist() == [pytest.approx(15.8987, abs=1e-4)]
+
+
+def test_a_report_line_may_run_past_midnight(add, lake):
+    add("well,date,from,to\nA,2024-12-31,23:10,01:05\n")
+    assert kept(lake) == [("A", "23:10:00", "01:05:00", "loss")]
+
+
+def test_labels_are_on_the_clock_of_the_wells_own_files(add, run_cli, lake, tmp_path):
+    (tmp_path / "E.csv").write_text(
+        "time,pit_volume (m3)\n" + "".join(f"2025-01-01 03:00:{s:02},5{s}\n" for s in range(9))
+    )
+    run_cli("ingest", tmp_path / "E.csv", "--lake", lake.uri, "--timezone", "Europe/Oslo")
+    add(HEADER + "E,2025-01-01 02:50,2025-01-01 03:10,loss\n")
+    assert kept(lake) == [("E", "01:50:00", "02:10:00", "loss")]
+
+
+def test_a_label_on_each_row_of_a_rig_file(add, lake):
+    marks = {
+        "00:00": 0,
+        "00:05": 0,
+        "00:10": 1,
+        "00:15": 1,
+        "00:20": "",
+        "00:25": 0,
+        "00:30": 0,
+        "09:00": 0,
+        "09:05": 0,
+    }
+    rows = "".join(f"2025-01-01 01:{time},50,{mark}\n" for time, mark in marks.items())
+    assert add("time,pit_volume (m3),Lost?\n" + rows, "--column", "label=Lost?", name="B.csv")[0] == 0
+    assert kept(lake) == [
+        ("B", "01:00:00", "01:00:09", "normal"),
+        ("B", "01:00:10", "01:00:19", "loss"),
+        ("B", "01:00:25", "01:00:30", "normal"),  # the gap is not labelled
+        ("B", "01:09:00", "01:09:05", "normal"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ("AB,2025-01-01 01:00,2025-01-01 02:00,loss", "no well 'AB'; did you mean"),
+        ("A,2025-01-01 02:00,2025-01-01 01:00,loss", "row 2 does not end after it starts"),
+        ("A,2025-01-01 01:00,soon,loss", "row 2 has 'soon' for its end_time"),
+        ("A,2025-01-01 01:00,2025-01-01 02:00,kick", "row 2 has the label 'kick'"),
+        ("A,2025-01-01 01:00,2025-01-01 02:00,", "row 2 has no label"),
+        ("A,01/02/2025 01:00,01/02/2025 02:00,loss", "--date-order"),
+    ],
+)
+def test_one_bad_row_refuses_the_file_and_changes_nothing(add, lake, tmp_path, row, message):
+    before = files_under(tmp_path / "lake")
+    code, _, errors = add(f"{HEADER}B,2025-01-01 01:00,2025-01-01 02:00,normal\n{row}\n")
+    assert (code, files_under(tmp_path / "lake")) == (2, before)
+    assert message in errors
+
+
+def test_labels_with_no_readings(add, lake):
+    late = "A,2025-03-01 01:10,2025-03-01 02:05,loss\n"
+    code, _, errors = add(HEADER + late)
+    assert code == 2 and "run from 2025-01-01 00:00:00 to 2025-01-01 08:59:55" in errors
+    code, _, errors = add(HEADER + late + "A,2025-01-01 01:10,2025-01-01 02:05,loss\n")
+    assert code == 0 and "row 1 was left out" in errors
+    assert kept(lake) == ONE_LOSS
+
+
+@pytest.mark.parametrize(
+    ("start", "options", "seconds"), [("15", [], 900), ("15", ["--tolerance", 5], 300), ("10", [], 0)]
+)
+def test_quarter_hours_are_taken_as_rounded(add, lake, start, options, seconds):
+    add(f"{HEADER}A,2025-01-01 01:{start},2025-01-01 02:00,loss\n", *options)
+    assert lake.read("labels")["tolerance_s"].to_pylist() == [seconds]
+
+
+def test_files_add_up_unless_told_to_replace(add, lake):
+    first, second = (f"{HEADER}A,2025-01-01 0{hour}:10,2025-01-01 0{hour + 1}:05,loss\n" for hour in (1, 5))
+    for text in (first, second, second):
+        add(text)
+    assert len(kept(lake)) == 2
+    add(first, "--replace", "--rest-normal")
+    assert kept(lake) == [("A", "00:00:00", "08:59:55", "normal"), *ONE_LOSS]
+
+
+def test_verdicts_become_labels_and_the_latest_stands(add, run_cli, lake):
+    events = [
+        {"event_id": "e1", "well": "A", "onset_time": at(1, 10), "end_time": at(2, 5)},
+        {"event_id": "e2", "well": "B", "onset_time": at(8)},
+    ]
+    lake.replace("events", pa.Table.from_pylist(events, EVENTS))
+    assert run_cli("label", "--lake", lake.uri, "--dismiss", "e1", "--confirm", "e2")[0] == 0
+    assert kept(lake) == [("A", "01:10:00", "02:05:00", "normal"), ("B", "08:00:00", "08:59:55", "loss")]
+    exported = "event_id,well,onset_time,end_time,verdict\nrescored,A,2025-01-01T01:12Z,2025-01-01T02:00Z,Confirmed\n"
+    assert add(exported + "e2,B,2025-01-01T08:00Z,,\n")[0] == 0
+    assert kept(lake) == [("A", "01:12:00", "02:00:00", "loss"), ("B", "08:00:00", "08:59:55", "loss")]
+    assert "no event 'e3'" in add("event_id,verdict\ne3,dismissed\n")[2]
+    assert "no verdict column" in add("event_id,well,onset_time,end_time\ne2,B,2025-01-01T08:00Z,\n")[2]
