@@ -17,7 +17,7 @@ def paper_a_tables(
 ) -> str:
     gan = {"iterations": iterations or TIMEGAN_ITERATIONS, "batch_size": _GAN_BATCH, "learning_rate": 0.003}
     fair, published = _wavelet_variants("paper-a", gan), _wavelet_variants("paper-a-as-published", gan)
-    core = Variant("fusion, no GAN", "fusion", fair[0].settings, {"name": "network"}, {})
+    core = Variant("fusion, no GAN, jitter", "fusion", fair[0].settings | {"jitter": 1.0}, {"name": "network"}, {})
     ablations = [
         Ablation(f"Wells held out, {_MANY}", fair[0], fair[1:]),
         Ablation(f"Wells held out, {_FEW}", fair[0], fair[1:], few=True),
@@ -53,6 +53,7 @@ def _wavelet_variants(name: str, gan: dict[str, Any]) -> list[Variant]:
         replace(serial, words="serial, TimeGAN 2×", published="90.7%"),
         replace(whole, words="fusion, no wavelets, TimeGAN 2×", recipe=plain, published=""),
         fusion("fusion, wavelets, no GAN"),
+        Variant("fusion, wavelets, no GAN, jitter", "fusion", settings | {"jitter": 1.0}, recipe, {}),
         fusion("fusion, wavelets, TimeGAN 1×", 1),
         whole,
         fusion("fusion, wavelets, TimeGAN 4×", 4),

@@ -39,10 +39,22 @@ def mixed_loss(log_odds: Tensor, is_loss: Tensor, network: nn.Module, l1: L1) ->
     )
 
 
+def _jittered(batch: Tensor, normal: Tensor, strength: float, random: np.random.Generator) -> Tensor:
+    def draw(*shape: int) -> Tensor:
+        """Uniform from -1 to 1."""
+        return torch.from_numpy(2 * random.random(shape, np.float32) - 1).to(batch.device)
+
+    _, channels, cases = batch.shape
+    added = draw(cases).abs() * normal + 0.7 * draw(channels, cases) * draw(*batch.shape)
+    return batch * torch.exp(0.8 * strength * draw(channels, cases)) + strength * added
+
+
 class Network(ClassifierMixin, NeuralEstimator):
     """Two classes, of which the greater is the loss. `iterations` counts batches.
 
     The paper sums the absolute weights (`l1="sum"`), which swamps the other terms, so the default is their mean.
+    `jitter` is not the paper's: at 1, each case of a batch has its channels rescaled, and a normal case and some noise
+    added, so that a network with few losses to learn from cannot tell them by the look of their wells' sensors.
     """
 
     counts = ("width", "iterations")
@@ -55,6 +67,7 @@ class Network(ClassifierMixin, NeuralEstimator):
         batch_size: int = 128,
         learning_rate: float = 3e-3,
         l1: L1 = "mean",
+        jitter: float = 0.0,
         scaling: Scaling = "standard",
         random_state: int | None = 0,
     ) -> None:
@@ -63,6 +76,7 @@ class Network(ClassifierMixin, NeuralEstimator):
         self.batch_size = batch_size
         self.learning_rate = learning_rate
         self.l1 = l1
+        self.jitter = jitter
         self.scaling = scaling
         self.random_state = random_state
 
@@ -70,6 +84,8 @@ class Network(ClassifierMixin, NeuralEstimator):
         super().check_settings(workers)
         if self.width % 2:
             raise InputError(f"width must be even, to be shared between two directions, not {self.width}")
+        if not isinstance(self.jitter, int | float) or not 0 <= self.jitter <= 2:
+            raise InputError(f"jitter must be from 0 to 2, not {self.jitter!r}")
         for name, choices in (("l1", get_args(L1)), ("scaling", get_args(Scaling))):
             if getattr(self, name) not in choices:
                 raise InputError(f"{name} must be one of {', '.join(choices)}, not {getattr(self, name)!r}")
@@ -97,11 +113,17 @@ class Network(ClassifierMixin, NeuralEstimator):
         seed = self._start(crew)
         descent = Descent([self.networks_], self.learning_rate)
 
-        def loss_of(places: Tensor) -> Tensor:
-            return mixed_loss(self.networks_(batch_of(cases, places)), is_loss[places], self.networks_, self.l1)
+        normal = torch.nonzero(is_loss == 0)[:, 0]
+
+        def loss_of(draws: Draws) -> Tensor:
+            places = draws.places(len(cases))
+            batch = batch_of(cases, places)
+            if self.jitter:
+                batch = _jittered(batch, batch_of(cases, normal[draws.places(len(normal))]), self.jitter, draws.own)
+            return mixed_loss(self.networks_(batch), is_loss[places], self.networks_, self.l1)
 
         def step(number: int, draws: Draws) -> None:
-            descent.step(partial(loss_of, draws.places(len(cases))), number / self.iterations, crew)
+            descent.step(partial(loss_of, draws), number / self.iterations, crew)
 
         self._run(step, self.iterations, [descent], seed, crew)
         return self

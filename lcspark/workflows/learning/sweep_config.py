@@ -1,7 +1,7 @@
 """A sweep file: a training file with a [sweep] table. conf/sweep-quick.toml explains each setting."""
 
 from dataclasses import dataclass
-from itertools import product
+from itertools import product, zip_longest
 from typing import Annotated, Any
 
 import numpy as np
@@ -52,25 +52,30 @@ class SweepConfig(TrainConfig):
     sweep: Space
 
     def trials(self) -> list[Trial]:
-        """A seeded draw that takes each factor in turn. Factor 0 has no generator, and a network no shapelets."""
+        """A seeded draw that takes each factor, and within it each classifier, in turn.
+
+        Factor 0 has no generator, and a network no shapelets.
+        """
         space, random = self.sweep, np.random.default_rng(self.seed)
         sizes = [np.prod([len(values) for values in it.grid.values()], dtype=float) for it in space.classifiers]
         if sum(sizes) * len(space.generators) * len(space.n_shapelets) > _MOST_COMBINATIONS:
             raise InputError(
                 f"the sweep has over {_MOST_COMBINATIONS:,} combinations for each factor; shorten its grids"
             )
-        drawn = []
+        by_factor = []
         for factor in dict.fromkeys(space.augmentation_factor):
-            choices = [
-                (factor, generator, count, it.kind, it.settings | dict(zip(it.grid, values, strict=True)))
-                for it in space.classifiers
-                for generator in (space.generators if factor else ["oversample"])
-                for count in ([0] if it.kind in NETWORKS else dict.fromkeys(space.n_shapelets))
-                for values in product(*it.grid.values())
-            ]
-            drawn += enumerate(choices[place] for place in random.permutation(len(choices)))
-        drawn.sort(key=lambda entry: entry[0])
-        return [Trial(f"{number:03}", self._with(*choice)) for number, (_, choice) in enumerate(drawn[: space.trials])]
+            by_classifier = []
+            for it in space.classifiers:
+                choices = [
+                    (factor, generator, count, it.kind, it.settings | dict(zip(it.grid, values, strict=True)))
+                    for generator in (space.generators if factor else ["oversample"])
+                    for count in ([0] if it.kind in NETWORKS else dict.fromkeys(space.n_shapelets))
+                    for values in product(*it.grid.values())
+                ]
+                by_classifier.append([choices[place] for place in random.permutation(len(choices))])
+            by_factor.append(_in_rotation(by_classifier))
+        drawn = _in_rotation(by_factor)[: space.trials]
+        return [Trial(f"{number:03}", self._with(*choice)) for number, choice in enumerate(drawn)]
 
     def _with(self, factor: int, generator: Any, count: int, kind: str, settings: dict[str, Any]) -> TrainConfig:
         given = self.model_dump(exclude={"sweep"})
@@ -85,3 +90,7 @@ class SweepConfig(TrainConfig):
             return TrainConfig.model_validate(given)
         except ValidationError as error:
             raise InputError(f"in [sweep]: {error.errors()[0]['msg'].removeprefix('Value error, ')}") from None
+
+
+def _in_rotation(lists: list[list[Any]]) -> list[Any]:
+    return [each for turn in zip_longest(*lists) for each in turn if each is not None]
