@@ -14,11 +14,11 @@ from lcspark.models.trees import tree_arrays
 
 LabelledWells = Iterable[tuple[Traces, np.ndarray]]
 
-TREES = 160
+TREES = 220
 _SETTINGS = {
     "objective": "binary:logistic",
     "max_depth": 6,
-    "eta": 0.12,
+    "eta": 0.1,
     "min_child_weight": 30,
     "lambda": 30,
     "subsample": 0.7,

@@ -61,6 +61,10 @@ def balance_features(traces: Traces) -> Iterator[Feature]:
         yield f"both_fall_ripples_{span}", RISES, np.minimum(0.6 * pit_ripples[span], returns_ripples[returns_span])
         yield f"returns_deny_{span}", FALLS, (0.6 * share - seen) / traces.returns_fall.noise[returns_span]
     yield "pit_fall_sustained", RISES, np.minimum(np.minimum(rates[1], rates[2]), rates[3])
+    beyond_trend = np.maximum(ticks["usual_fall_m3_h"] - np.maximum(ticks["pit_trend_m3_h"], 0), 0)
+    for span in (2, 3, 4):
+        yield f"pit_fall_beyond_usual_{span}", RISES, rates[span] - beyond_trend
+    yield "hole_depth_known", RISES, np.isfinite(ticks["hole_depth"])
     yield "pit_fall_share", EITHER, ticks["pit_fall_m3_h"] * pit / (M3_H_PER_L_MIN * flow)
     yield "pit_slow_fall", EITHER, ticks["pit_slow_fall_m3_h"] * pit
     yield "pit_noise_short", EITHER, traces.pit_fall.ripple * pit
@@ -80,6 +84,7 @@ def balance_features(traces: Traces) -> Iterator[Feature]:
         ("loss_m3_h", RISES),
         ("agreed_minutes", RISES),
         ("pit_trend_m3_h", EITHER),
+        ("usual_fall_m3_h", EITHER),
         ("recent_gain_m3_h", EITHER),
         ("pit_unrest_m3_h", FALLS),
         ("recent_step_m3", FALLS),

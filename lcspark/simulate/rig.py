@@ -25,7 +25,7 @@ class Rig:
 
     @classmethod
     def draw(cls, chance: Chance) -> "Rig":
-        offshore = chance.happens(0.35)
+        offshore = chance.happens(0.4)
         deep_water = offshore and chance.happens(0.2)
         flow = chance.between(1600, 4200) if offshore else chance.between(800, 2700)
         return cls(
@@ -35,7 +35,7 @@ class Rig:
             litres_per_stroke=chance.between(11, 22),
             depth_m=chance.between(700, 4200),
             stand_m=28.0 if offshore else chance.pick(28, 28, 14, 9.5),
-            rop_m_h=chance.scale(10, 70) if offshore else chance.scale(2, 30),
+            rop_m_h=chance.scale(15, 80) if offshore else chance.scale(2, 30),
             # Pumps are run to clean the hole, so a wider hole goes with a higher rate.
             hole_m3_m=flow * 2.4e-5 * chance.scale(0.6, 1.8),
             steel_m3_m=chance.pick(1, 1, 2.4) * chance.between(0.0035, 0.0055),

@@ -27,6 +27,8 @@ MEMORY = memory_of(
     "slow_fall",
     "trend",
     "trend_ticks",
+    "lasting_fall",
+    "usual_fall",
     "pit_noise",
     "falling_ticks",
     "recent_gain",
@@ -191,8 +193,14 @@ def _learn_trend(pit_falling: bool, agreed: bool, tick: np.void, memory: np.void
     young = memory["pit_ticks"] < 12 * TICKS_PER_MINUTE
     patience = (15 if tick["returns_known"] else 60) * TICKS_PER_MINUTE
     frozen = pit_falling and not young and (agreed or memory["falling_ticks"] < patience)
-    handled = not -2.0 < memory["slow_fall"] < _STEEPEST_TREND_M3_H  # a transfer is no trend
-    if frozen or handled or memory["pit_ticks"] < 4 * TICKS_PER_MINUTE:
+    gaining = memory["slow_fall"] < min(memory["trend"] - 2.0, -0.7)
+    if gaining or memory["slow_fall"] > _STEEPEST_TREND_M3_H or memory["pit_ticks"] < 4 * TICKS_PER_MINUTE:
+        return  # a transfer is no trend
+    memory["lasting_fall"] += (memory["slow_fall"] - memory["lasting_fall"]) / (10 * TICKS_PER_MINUTE)
+    memory["usual_fall"] *= 1 - 1 / (8 * TICKS_PER_HOUR)
+    if not pit_falling:
+        memory["usual_fall"] = max(memory["usual_fall"], memory["lasting_fall"])
+    if frozen:
         return
     memory["trend_ticks"] += 1
     surprise = memory["slow_fall"] - memory["trend"]
@@ -256,6 +264,7 @@ def _record(trend: float, pit_falling: bool, tick: np.void, memory: np.void) -> 
     tick["pit_unexplained_m3"], tick["pit_steady_m3"] = memory["unexplained_m3"], memory["steady_m3"]
     tick["lost_m3"], tick["lost_by_returns_m3"] = memory["lost_m3"], memory["lost_by_returns_m3"]
     tick["seeped_m3"], tick["pit_trend_m3_h"] = memory["seeped_m3"], memory["trend"]
+    tick["usual_fall_m3_h"] = memory["usual_fall"]
     tick["pit_fall_m3_h"], tick["pit_slow_fall_m3_h"] = memory["fall"] - trend, memory["slow_fall"] - trend
     tick["pit_falling_minutes"], tick["pit_minutes"] = memory["falling_ticks"] * _MINUTE, memory["pit_ticks"] * _MINUTE
     tick["recent_gain_m3_h"], tick["recent_step_m3"] = memory["recent_gain"], memory["recent_step"]

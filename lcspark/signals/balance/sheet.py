@@ -45,6 +45,7 @@ TICK = np.dtype(
         ("refill_m3_h", "f4"),  # what the lines are expected to be taking from the pits
         ("flowback_m3", "f4"),
         ("pit_trend_m3_h", "f4"),
+        ("usual_fall_m3_h", "f4"),  # the steepest lasting fall of the last hours, such as that of fast drilling
         ("pit_fall_m3_h", "f4"),  # beyond the trend, over about a minute
         ("pit_slow_fall_m3_h", "f4"),  # and over about five
         ("pit_falling_minutes", "f4"),
