@@ -143,8 +143,10 @@ class Windows:
         return self.where(~np.isin(self.wells, list(wells)))
 
     def balanced(self, most: int) -> "Windows":
-        """As many losses as normal windows. The draws that made the sample choose them, so they are seeded."""
-        order, chosen = np.argsort(self.table["draw"].to_numpy(), kind="stable"), np.zeros(len(self), bool)
+        """As many losses as normal windows, each a fair sample of its class. The table's draws seed the choice."""
+        # The table favours suspect normal time. Unweighted, a model would take the look of a loss for normal.
+        ranks = self.table["draw"].to_numpy() / np.where(self.is_loss, 1, self.weights)
+        order, chosen = np.argsort(ranks, kind="stable"), np.zeros(len(self), bool)
         each = min(most // 2, self.is_loss.sum(), (~self.is_loss).sum())
         for side in (self.is_loss, ~self.is_loss):
             chosen[order[side[order]][:each]] = True

@@ -41,6 +41,15 @@ def test_the_table_holds_what_the_detector_scores_on(labelled, simulated):
         normal_ticks += (labels == NORMAL).sum()
     assert summary.normal == (~windows.is_loss).sum() < normal_ticks / 2
     assert windows.weights[~windows.is_loss].sum() == pytest.approx(normal_ticks, rel=0.1)
+    fair = windows.balanced(400)
+    assert fair.is_loss.sum() == (~fair.is_loss).sum() == 200
+    assert quiet_share(fair, None) == pytest.approx(quiet_share(windows, windows.weights), abs=0.07)
+    assert quiet_share(windows, None) < quiet_share(fair, None) - 0.1
+
+
+def quiet_share(windows, weights):
+    is_quiet = windows.weights == windows.weights.max()
+    return np.average(is_quiet, weights=~windows.is_loss * (1 if weights is None else weights))
 
 
 def test_training_takes_a_bounded_sample_of_a_table_that_is_up_to_date(labelled, monkeypatch):
