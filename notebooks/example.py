@@ -11,7 +11,8 @@ OUT = Path(__file__).parents[1] / "out" / "notebooks"
 def run(*arguments):
     """As `!lcspark ...`, but from this kernel's environment, and a failure stops the notebook."""
     command = [Path(sys.executable).with_name("lcspark"), *map(str, arguments)]
-    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    plain = {name: value for name, value in os.environ.items() if name != "FORCE_COLOR"}  # no progress bars
+    done = subprocess.run(command, env=plain, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     print(done.stdout, end="")
     done.check_returncode()
 

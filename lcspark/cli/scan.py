@@ -8,6 +8,8 @@ import typer
 from lcspark.cli import reading_options as reading
 from lcspark.cli.console import progress_bar, say, warn
 
+ModelFolder = Annotated[Path | None, typer.Option(metavar="PATH", help="A model folder. Default: the bundled one.")]
+
 
 def scan(
     paths: reading.Paths,
@@ -16,9 +18,7 @@ def scan(
     ],
     report: Annotated[bool, typer.Option("--report/--no-report", help="Write report.html.")] = True,
     report_units: Annotated[Literal["metric", "oilfield"], typer.Option(help="m3 and m, or bbl and ft.")] = "metric",
-    model: Annotated[
-        Path | None, typer.Option(metavar="PATH", help="A model folder. Default: the bundled one.")
-    ] = None,
+    model: ModelFolder = None,
     well: reading.Well = None,
     timezone: reading.Timezone = None,
     date_order: reading.DateOrder = None,

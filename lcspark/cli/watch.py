@@ -12,6 +12,7 @@ from lcspark.cli import reading_options as reading
 from lcspark.cli.console import say, warn
 from lcspark.cli.lake_options import storage_failures_reported
 from lcspark.cli.rows import json_line
+from lcspark.cli.scan import ModelFolder
 
 if TYPE_CHECKING:
     from lcspark.monitor.live_well import Notice
@@ -23,9 +24,7 @@ def watch(
     json: Annotated[bool, typer.Option("--json", help="Print each notice as a line of JSON.")] = False,
     follow: Annotated[bool, typer.Option("--follow/--no-follow", help="Wait for more at a file's end.")] = True,
     stale: Annotated[float, typer.Option(min=0, metavar="SECONDS", help="The silence that makes a feed stale.")] = 60,
-    model: Annotated[
-        Path | None, typer.Option(metavar="PATH", help="A model folder. Default: the bundled one.")
-    ] = None,
+    model: ModelFolder = None,
     well: reading.Well = None,
     timezone: reading.Timezone = None,
     date_order: reading.DateOrder = None,

@@ -70,6 +70,10 @@ class LiveWell:
             del self.told[row["event_id"]]
         return notices
 
+    def is_stray(self, now: int) -> bool:
+        """It gave a row or two some time ago and none since, as when noise garbles a well's name."""
+        return self.stepped_to == _NEVER and now - self.last_arrival > _LEAP
+
     def finish(self) -> list[Notice]:
         """What the last rows show, when no more will come."""
         return list(self._news([row for scored in self._trial(self.held) for row in scored.events.to_pylist()]))

@@ -1,5 +1,6 @@
 """Read-only SQL over a lake, by DuckDB."""
 
+import itertools
 import re
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
@@ -20,6 +21,7 @@ Parameters = Sequence[object] | Mapping[str, object] | None
 JUDGED = "judged_events"
 _QUERIES = Path(__file__).with_name("queries")
 _READING = (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN)
+_DAY_US = 86_400_000_000
 _BATCH_ROWS = 65_536
 
 
@@ -56,8 +58,10 @@ def run_query(lake: Lake, query: str, parameters: Parameters = None) -> Iterator
             raise InputError(f"{error}\nThe lake's tables are: {', '.join(tables)}{scored}") from None
         except duckdb.Error as error:
             raise InputError(str(error)) from None
-        schema = pa.schema([field.with_type(_plain(field.type)) for field in result.schema])
-        yield pa.RecordBatchReader.from_batches(schema, _batches(result, schema))
+        try:
+            yield _plain_rows(result)
+        except OverflowError:
+            raise InputError("a time in the result, such as 'infinity', cannot be written; cast it to TEXT") from None
 
 
 def _table_names(lake: Lake) -> list[str]:
@@ -84,16 +88,28 @@ def _table(lake: Lake, name: str) -> object:
     return judged_events(lake)
 
 
-def _plain(kind: pa.DataType) -> pa.DataType:
-    """DuckDB sums integers into 128 bits, which pandas and JSON would not take for numbers."""
-    if not pa.types.is_decimal(kind):
-        return kind
-    return pa.float64() if kind.scale else pa.int64()
+def _plain_rows(result: pa.RecordBatchReader) -> pa.RecordBatchReader:
+    """With types and names that pandas, JSON and Parquet all take. A join's second `well` becomes `well_1`."""
+    types: dict[str, pa.DataType] = {}
+    for field in result.schema:
+        names = (f"{field.name}_{number}" if number else field.name for number in itertools.count())
+        types[next(name for name in names if name not in types)] = _plain(pa.nulls(0, field.type)).type
+    schema = pa.schema(types)
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        try:
+            for batch in result:
+                yield pa.record_batch([_plain(column) for column in batch.columns], schema=schema)
+        except (OSError, pa.ArrowInvalid, duckdb.Error) as error:  # a query can fail on its millionth row
+            raise InputError(str(error)) from None
+
+    return pa.RecordBatchReader.from_batches(schema, batches())
 
 
-def _batches(result: pa.RecordBatchReader, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
-    try:
-        for batch in result:
-            yield pa.record_batch([it.cast(kind) for it, kind in zip(batch, schema.types, strict=True)], schema=schema)
-    except (OSError, pa.ArrowInvalid, duckdb.Error) as error:  # a query can fail on its millionth row
-        raise InputError(str(error)) from None
+def _plain(column: pa.Array) -> pa.Array:
+    if pa.types.is_decimal(column.type):  # DuckDB sums integers into 128 bits
+        return column.cast(pa.float64() if column.type.scale else pa.int64())
+    if pa.types.is_interval(column.type):  # such as end_time - onset_time; to DuckDB a month is 30 days
+        spans = [it and (30 * it.months + it.days) * _DAY_US + it.nanoseconds // 1000 for it in column.to_pylist()]
+        return pa.array(spans, pa.duration("us"))
+    return column

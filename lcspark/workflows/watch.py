@@ -111,6 +111,9 @@ class Watch:
         settings = self._profile.for_well(name, self._feed.timezone)
         if name not in self.wells:
             if len(self.wells) >= _MOST_WELLS:
+                now = max(well.now for well in self.wells.values())
+                self.wells = {known: well for known, well in self.wells.items() if not well.is_stray(now)}
+            if len(self.wells) >= _MOST_WELLS:
                 raise InputError(f"the feed names over {_MOST_WELLS} wells; check its well column, or give --well NAME")
             self.wells[name] = LiveWell(detector.start(name, self._model, settings))
         self.wells[name].state.settings = settings  # a restart may bring a new profile

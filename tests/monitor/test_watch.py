@@ -138,6 +138,15 @@ def test_wells_that_share_a_feed_are_kept_apart_and_names_stay_text(run_cli, sca
     assert (tmp_path / "out/events.csv").read_bytes() == expected
 
 
+def test_garbled_names_do_not_use_up_the_limit_on_wells(watched, monkeypatch):
+    monkeypatch.setattr(workflow, "_MOST_WELLS", 4)
+    garbled = [b"%d" % row + line if row % 200 == 199 else line for row, line in enumerate(LINES)]
+    blocks = [b"".join(garbled[row : row + 200]) for row in range(0, len(LINES), 200)]
+    assert kinds(watched(blocks)[0]) == ["alarm", "ended", "alarm"]
+    crowd = [b"%d" % number + LINES[-1] for number in range(5)]
+    assert "over 4 wells" in watched([b"".join(crowd)], code=2)[1]
+
+
 def test_it_says_when_rows_come_but_a_loss_would_not_be_seen(watched):
     well = steady_well("A", 2)
     well.loc[600:800, ["pit_volume", "flow_out_pct"]] = np.nan

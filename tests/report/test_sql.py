@@ -50,6 +50,13 @@ def test_each_format_keeps_a_name_as_text(field_lake, run_cli, tmp_path):
     assert pq.read_table(tmp_path / "rows.parquet")["well"].to_pylist() == [HOSTILE]
 
 
+def test_intervals_and_repeated_names_come_through(field_lake, run_cli):
+    query = "SELECT 1 AS a, 2 AS a, INTERVAL 90 minute AS lasted, NULL::INTERVAL AS open"
+    out = run_cli("sql", query, "--lake", field_lake, "--format", "json")[1]
+    assert json.loads(out) == [{"a": 1, "a_1": 2, "lasted": "1:30:00", "open": None}]
+    assert sql(query, field_lake).lasted[0] == pd.Timedelta(minutes=90)
+
+
 def test_parquet_can_be_piped(field_lake, capsysbinary):
     from lcspark.cli.app import main
 
@@ -79,6 +86,7 @@ def test_a_table_says_when_it_is_cut_short_and_no_rows_are_valid_output(field_la
         ("SELECT * FROM evnts", "tables are: daily, events"),
         ("SELEC 1", "syntax error"),
         ("losses", "losses_by_month"),
+        ("SELECT 'infinity'::TIMESTAMPTZ", "cast it to TEXT"),
         ("SELECT well::INT FROM scores", "Could not convert"),
     ],
 )

@@ -154,7 +154,8 @@ function draw(plot) {
     for (const { time } of ticks) add(svg, "line", { class: "grid", x1: x(time), x2: x(time), y1: top, y2: top + tall });
     for (const event of events) {
       const box = { x: x(event.onset), y: top, width: Math.max(x(event.end) - x(event.onset), 2), height: tall };
-      add(svg, "rect", { ...box, class: `loss${event.dismissed ? " dismissed" : ""}`, "data-event": event.id });
+      const style = `loss${event.dismissed ? " dismissed" : ""}${box.width < 6 ? " thin" : ""}`;
+      add(svg, "rect", { ...box, class: style, "data-event": event.id });
       if (event === plot.event && x(event.alarm) > LEFT && x(event.alarm) < LEFT + across) {
         add(svg, "line", { class: "ring", x1: x(event.alarm), x2: x(event.alarm), y1: top, y2: top + tall });
         if (top === HEADING) add(svg, "text", { x: x(event.alarm) + 4, y: top + 12, class: "ring-name" }, "alarm");

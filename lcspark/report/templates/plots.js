@@ -1,6 +1,7 @@
 // Finds the page's plots, draws each when it comes into view, and lets it be zoomed.
 
 const SHORTEST_VIEW = 120;
+let printing = false; // a plot is drawn narrower for paper, or its lettering would shrink
 
 function unpack(text, Kind) {
   const letters = atob(text), bytes = new Uint8Array(letters.length);
@@ -22,7 +23,7 @@ function show(plot, start, end) {
   const [first, last] = plot.well.span, length = Math.min(Math.max(end - start, SHORTEST_VIEW), last - first);
   const from = Math.min(Math.max((start + end - length) / 2, first), last - length);
   plot.view = [from, from + length];
-  plot.width = Math.max(plot.box.clientWidth, 320);
+  plot.width = printing ? (plot.event ? 580 : 800) : Math.max(plot.box.clientWidth, 320);
   draw(plot);
 }
 
@@ -123,4 +124,9 @@ addEventListener("resize", () => {
   nearView.disconnect();
   for (const box of plots.keys()) nearView.observe(box);
 });
-addEventListener("beforeprint", () => plots.forEach(open));
+for (const moment of ["beforeprint", "afterprint"]) {
+  addEventListener(moment, () => {
+    printing = moment === "beforeprint";
+    plots.forEach(open);
+  });
+}
