@@ -64,7 +64,10 @@ def memory(cost):
 
 
 def year_of_nights(folder, nights):
-    """One well gains a day each night. In this process, so that Spark's start-up cannot hide a slow drift."""
+    """One well gains a day each night. In this process, so that Spark's start-up cannot hide a slow drift.
+
+    Gives the seconds of a late night's scoring.
+    """
     folder.mkdir()
     lake, seconds = Lake(folder / "lake", create=True), []
     readings = simulate_well("well", 24 * nights, 0).readings
@@ -80,6 +83,7 @@ def year_of_nights(folder, nights):
         print(f"{command} in process, median of the first and last 14 of {nights} nights: {early:.2f} s, {late:.2f} s")
     cost = lcspark("nightly", "--lake", lake.uri, "--master", "local[2]", "--full")
     print(f"nightly, one well of {len(readings):,} rows: {speed(len(readings), cost)}, {memory(cost)}")
+    return late
 
 
 def main():
@@ -95,10 +99,11 @@ def main():
         short = Field(Path(scratch, "short"), options.wells, options.rows // 10)
         few = Field(Path(scratch, "few"), max(options.wells // 10, 1), options.rows)
 
-        seconds = whole.first_night().seconds
+        seconds, tenth = whole.first_night().seconds, {}
         print(f"  nightly takes {seconds / whole.identity().seconds:.2f} of the identity's time (target: at most 0.5)")
         for field, what in ((short, "rows"), (few, "wells")):
-            ratio = seconds / field.first_night().seconds
+            tenth[what] = field.first_night().seconds
+            ratio = seconds / tenth[what]
             print(
                 f"  {whole.rows / field.rows:.0f} times the {what} takes {ratio:.1f} times as long (target: at most 11)"
             )
@@ -110,7 +115,14 @@ def main():
         print(f"nothing new: {idle.seconds:.1f} s (target: under 3), {'a' if idle.started_java else 'no'} JVM")
         for field in (short, whole):
             print(f"one new day after {field.name}: {field.next_night().seconds:.1f} s (target: the same for both)")
-        year_of_nights(Path(scratch, "year"), options.nights)
+        well_day = year_of_nights(Path(scratch, "year"), options.nights)
+
+        reading = 2 * (seconds - tenth["wells"]) / (whole.rows - few.rows)  # on one core; the start-up cancels
+        print(
+            f"estimate for 1,000 wells and 5 years: at {reading * 1e6:.2f} us a reading, "
+            f"{reading * 1000 * 5 * 365.25 * DAY_ROWS / 3600:.1f} core-hours to score it all; "
+            f"at most {well_day * 1000 / 60:.1f} core-minutes a night"
+        )
 
 
 if __name__ == "__main__":

@@ -82,7 +82,7 @@ def test_killed_runs_are_made_good_by_the_jobs_under_spark_submit(started, tmp_p
         job = started("spark-submit", *options, f"jobs/{arguments[0]}.py", *arguments[1:], "--lake", lake)
         assert job.wait() == 0, job.log.read_text()
     assert_same_as_scan(Lake(lake), *wells)
-    assert Lake(lake).read("runs")["status"].to_pylist() == ["unfinished", "ok"] * 2
+    assert Lake(lake).read("runs").sort_by("started")["status"].to_pylist() == ["unfinished", "ok"] * 2
 
 
 def test_spark_submit_passes_on_a_refusal(started, tmp_path):

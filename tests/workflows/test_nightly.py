@@ -54,7 +54,7 @@ def test_only_new_rows_are_scored_and_an_idle_night_starts_nothing(lake, feed, t
     ingest([shutil.copy(first, tmp_path / "twice.parquet")], lake)
     assert nightly(lake, no_engine).run.rows == 0
     assert_same_as_scan(lake, rig())
-    runs = lake.read("runs").filter(pc.field("command") == "nightly").to_pylist()
+    runs = lake.read("runs").sort_by("started").filter(pc.field("command") == "nightly").to_pylist()
     assert [(run["status"], run["rows"]) for run in runs] == [("ok", DAY), ("ok", len(rig()) - DAY), ("ok", 0)]
     assert {run["model"] for run in runs} == {detector.load_model(None).name}
 
@@ -150,7 +150,7 @@ def test_one_bad_well_is_recorded_and_the_rest_are_scored(lake, feed, tmp_path, 
     code, said, warned = run_cli("nightly", "--lake", lake.uri, "--no-spark")
     assert (code, set(lake.read("scores")["well"].to_pylist())) == (1, {"A"})
     assert "1 well failed" in said and "well B" in warned
-    run = lake.read("runs").to_pylist()[-1]
+    run = lake.read("runs").sort_by("started").to_pylist()[-1]
     assert (run["status"], list(json.loads(run["failures"]))) == ("partial", ["B"])
     ingest([path], lake, force=True)
     assert run_cli("nightly", "--lake", lake.uri, "--no-spark")[0] == 0
