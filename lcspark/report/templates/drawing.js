@@ -158,7 +158,7 @@ function draw(plot) {
       add(svg, "rect", { ...box, class: style, "data-event": event.id });
       if (event === plot.event && x(event.alarm) > LEFT && x(event.alarm) < LEFT + across) {
         add(svg, "line", { class: "ring", x1: x(event.alarm), x2: x(event.alarm), y1: top, y2: top + tall });
-        if (top === HEADING) add(svg, "text", { x: x(event.alarm) + 4, y: top + 12, class: "ring-name" }, "alarm");
+        if (top === HEADING) add(svg, "text", { x: x(event.alarm) + 4, y: top + tall - 5, class: "ring-name" }, "alarm");
       }
     }
   };
