@@ -17,12 +17,13 @@ Master = Annotated[
 
 @contextmanager
 def storage_failures_reported() -> Iterator[None]:
-    """A full disk or a lost connection exits 1 with a message."""
+    """A full disk, a lost connection or a damaged file exits 1 with a message."""
     from deltalake.exceptions import DeltaError
+    from pyarrow import ArrowException
 
     try:
         yield
-    except (OSError, DeltaError) as error:
+    except (OSError, DeltaError, ArrowException) as error:
         cause = " ".join(re.sub(r"\x1b\[\d+m", "", str(error)).split())  # deltalake colours its messages
         warn(f"error: {cause}\nNothing is lost. Mend the cause and run the command again.")
         raise typer.Exit(1) from None

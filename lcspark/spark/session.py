@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
 LOOPBACK = "127.0.0.1"
+_MASTER = re.compile(r"local((-cluster)?\[.+\])?|yarn|(spark|k8s)://.+")
 _ON_THIS_MACHINE = re.compile(r"local|spark://(127\.0\.0\.1|localhost):")
 
 # Defaults: a property from spark-submit or spark-defaults.conf wins.
@@ -59,6 +60,10 @@ def spark_session(master: str | None = None) -> Iterator["SparkSession"]:
     """A session that is already running, as in a notebook, is used as it is and left running."""
     if problem := spark_problem():
         raise InputError(problem)
+    if master and not _MASTER.fullmatch(master):
+        raise InputError(
+            f"{master!r} is not a Spark master; give --master local[N], spark://HOST:PORT, yarn or k8s://..."
+        )
     from pyspark.sql import SparkSession
 
     if running := SparkSession.getActiveSession():

@@ -1,6 +1,5 @@
 """Rig files into `readings`, with every file's fate in `files`."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -15,7 +14,7 @@ from lcspark.lake.intake import Fate, Intake, Part, SourceRecord, Taken
 from lcspark.lake.runs import Run, recorded
 from lcspark.lake.settings import keep_settings
 from lcspark.lake.tables import storable, until_not_overtaken
-from lcspark.readers import Layout, Plan, Problem, Profile, Source, Survey, find_sources, settle, survey_source
+from lcspark.readers import Found, Layout, Plan, Problem, Profile, Source, Survey, find_sources, settle, survey_source
 from lcspark.readers.layout import digest
 from lcspark.readers.sources import is_delta_table
 from lcspark.workflows.engine import Engine, RunPlan, Task, in_process, reason_for
@@ -58,8 +57,8 @@ def ingest(
             batch.stage(changed, run_plan, progress)
             summary = batch.summary
             if not (summary.ingested or summary.unchanged or summary.withdrawn):
-                reasons = [f"{name}: {reason}" for name, reason in (summary.set_aside or summary.skipped).items()]
-                raise InputError("\n".join(reasons) or "there are no files to read outside the lake; check the path")
+                Found(refused=summary.set_aside or summary.skipped).check()
+                raise InputError("there are no files to read outside the lake; check the path")
             run.wells, run.rows, run.failures = len(summary.wells), summary.rows, dict(summary.set_aside)
             with recorded(lake, run):
                 keep_settings(lake, profile, drop_others=False)
@@ -86,7 +85,13 @@ class _Batch:
         self._lake, self._profile, self._force = lake, profile, force
         self._ledger = sound_intake(lake)
         before = self._ledger.contents
-        self._parts, self._sources, self._layouts = dict(before.parts), dict(before.sources), dict(before.layouts)
+        self._sources, self._layouts = dict(before.sources), dict(before.layouts)
+        self._parts = {well: list(parts) for well, parts in before.parts.items()}
+        self._replaced: set[Part] = set()
+        self._editions: dict[tuple[str, int], dict[str, list[Part]]] = {}  # by source and edition, then by well
+        for well, parts in before.parts.items():
+            for part in parts:
+                self._editions.setdefault((part.source, part.edition), {}).setdefault(well, []).append(part)
         self._glances: dict[str, str] = {}
         self.summary = IngestSummary()
 
@@ -132,11 +137,7 @@ class _Batch:
     def _staging(self, plan: Plan) -> Staging:
         name = source_name(plan.source)
         earlier = self._sources[name].taken if name in self._sources else None
-        parts: dict[str, list[Part]] = defaultdict(list)
-        for well in earlier.wells if earlier else ():
-            for part in self._parts.get(well, ()):
-                if earlier and (part.source, part.edition) == (name, earlier.edition):
-                    parts[well].append(part)
+        parts = self._editions.get((name, earlier.edition), {}) if earlier else {}
         return Staging(self._lake.files, plan, earlier, parts, self._forced(plan.source))
 
     def _refuse(self, source: Source, reason: str, *, skipped: bool) -> None:
@@ -147,10 +148,9 @@ class _Batch:
     def _take(self, plan: Plan, staged: Staged, taken: Taken) -> None:
         name, notes = source_name(plan.source), list(taken.notes)
         for well in staged.replaced:
-            kept = [part for part in self._parts[well] if (part.source, part.edition) != (name, taken.edition)]
-            self._parts[well] = tuple(kept)
+            self._replaced.update(self._editions[name, taken.edition][well])
         for well, parts in staged.added.items():
-            self._parts[well] = (*self._parts.get(well, ()), *parts)
+            self._parts.setdefault(well, []).extend(parts)
             self.summary.rows += sum(part.file.rows for part in parts)
         earlier = self._sources[name].taken if name in self._sources else None
         if earlier and earlier.edition != taken.edition:
@@ -174,7 +174,8 @@ class _Batch:
 
     def commit(self, run_plan: RunPlan, progress: Progress) -> None:
         if self._sources != self._ledger.contents.sources:
-            intake = Intake(parts=self._parts, sources=self._sources, layouts=self._layouts)
+            parts = {well: tuple(p for p in parts if p not in self._replaced) for well, parts in self._parts.items()}
+            intake = Intake(parts=parts, sources=self._sources, layouts=self._layouts)
             conflicts = commit_intake(self._lake, self._ledger, intake, run_plan, progress)
             self.summary.overridden = {well: count for well, count in conflicts.items() if count}
 
