@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pandas as pd
 
+import lcspark
 from lcspark.domain.channels import CHANNELS, UNITS
-from lcspark.readers import read_wells
 from lcspark.simulate import simulate_well
 
 
@@ -30,12 +30,10 @@ def best_of(repeats, work):
 
 
 def compare(path, baseline, read_with_pandas, target, repeats):
-    (ours,) = read_wells([path]).wells.values()
+    ours = lcspark.read(path)
     theirs = read_with_pandas().set_index("time").dropna(how="all")
-    pd.testing.assert_series_equal(
-        ours["pit_volume"].to_pandas(), theirs["pit_volume (m3)"], check_names=False, check_index=False
-    )
-    wall, cpu = best_of(repeats, lambda: read_wells([path]))
+    pd.testing.assert_series_equal(ours["pit_volume"], theirs["pit_volume (m3)"], check_names=False, check_index=False)
+    wall, cpu = best_of(repeats, lambda: lcspark.read(path))
     their_wall, their_cpu = best_of(repeats, read_with_pandas)
     print(
         f"{path.name}, {len(ours):,} rows, {path.stat().st_size / 1e6:.1f} MB: lcspark {wall:.3f} s, {baseline} "
@@ -45,15 +43,17 @@ def compare(path, baseline, read_with_pandas, target, repeats):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--hours", type=float, default=1440, help="of 5 s rows in the CSV; the workbook has a day")
+    parser.add_argument("--hours", type=float, default=1440, help="of 5 s rows in the long CSV")
     parser.add_argument("--repeats", type=int, default=5)
     options = parser.parse_args()
     frame = rig_log(options.hours)
     with tempfile.TemporaryDirectory() as scratch:
-        text, book = Path(scratch, "well.csv"), Path(scratch, "well.xlsx")
+        text, day, book = (Path(scratch, name) for name in ("well.csv", "day.csv", "day.xlsx"))
         frame.to_csv(text, index=False)
+        frame.head(24 * 720).to_csv(day, index=False)
         frame.head(24 * 720).to_excel(book, index=False)
         compare(text, "pandas.read_csv", lambda: pd.read_csv(text, parse_dates=["time"]), 2, options.repeats)
+        compare(day, "pandas.read_csv", lambda: pd.read_csv(day, parse_dates=["time"]), 2, options.repeats)
         compare(book, "pandas.read_excel", lambda: pd.read_excel(book), 4, options.repeats)
 
 

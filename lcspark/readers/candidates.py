@@ -121,7 +121,8 @@ def _is_copy(values: np.ndarray, original: np.ndarray) -> bool:
     both = ~np.isnan(values) & ~np.isnan(original)
     if both.any() and np.array_equal(values[both], original[both]):
         return True
-    if len(np.unique(values[both][:5000])) < _ROWS_TO_TELL_A_COPY:
+    if both.sum() < _ROWS_TO_TELL_A_COPY:
         return False
     with np.errstate(all="ignore"):
-        return bool(np.corrcoef(values[both], original[both])[0, 1] > 1 - 1e-7)
+        in_step = np.corrcoef(values[both], original[both])[0, 1] > 1 - 1e-7
+    return bool(in_step) and len(np.unique(values[both][:5000])) >= _ROWS_TO_TELL_A_COPY

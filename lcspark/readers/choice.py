@@ -85,9 +85,9 @@ def _choose(
     for part in sorted(offered, key=lambda it: merit((it,))):
         if part.meaning.pump is not None and (part.claimed or evidence[part.position].count or unit_of(part)):
             pumps.setdefault(part.meaning.pump, part)
-    options = [(it,) for it in offered if it.meaning.pump is None] + [tuple(pumps[n] for n in sorted(pumps))] * bool(
-        pumps
-    )
+    options: list[tuple[Candidate, ...]] = [(it,) for it in offered if it.meaning.pump is None]
+    if pumps:
+        options.append(tuple(pumps[number] for number in sorted(pumps)))
     if not options:
         return
     best = min(options, key=merit)

@@ -10,7 +10,7 @@ from lcspark.domain.errors import InputError
 from lcspark.readers import dates
 from lcspark.readers.profile import DateOrder
 from lcspark.readers.raw import Cells
-from lcspark.readers.stamps import HOUR, MINUTE, NO_TIME, SECOND, read_stamps
+from lcspark.readers.stamps import DAY, HOUR, MINUTE, NO_TIME, SECOND, read_stamps
 
 _QUARTER_HOUR = 15 * MINUTE  # clocks change only on these
 _NEAR = 2 * HOUR
@@ -73,6 +73,18 @@ def spread_over_minutes(micros: np.ndarray, newest_first: bool) -> np.ndarray:
     spread = micros.copy()
     spread[order] += (sharing - 1 - place if newest_first else place) * MINUTE // sharing
     return spread
+
+
+def check_has_half_of_day(stamps: np.ndarray) -> None:
+    """A 12-hour clock without its AM and PM runs from 12:59 to 1:00, and would put the afternoon in the morning."""
+    back = np.flatnonzero(stamps[1:] < stamps[:-1])
+    if not len(back) or not np.isin(hours := stamps % DAY // HOUR, range(1, 13)).all():
+        return
+    turns = (hours[back] == 12) & (hours[back + 1] == 1) & (stamps[back] - stamps[back + 1] > 12 * HOUR - 2 * MINUTE)
+    if (turns & (stamps[back] // DAY == stamps[back + 1] // DAY)).any():
+        raise InputError(
+            "its clock runs from 12:59 to 1:00 with no AM or PM in the same column; export it with a 24-hour clock"
+        )
 
 
 def parse_times(cells: Cells, timezone: str | None = None, date_order: DateOrder | None = None) -> pa.Array:

@@ -28,7 +28,7 @@ class DateOrders:
         self._dates: dict[tuple[str, str], list[dict[str, dates.Seen]]] = defaultdict(list)
         self._by_well: dict[tuple[str, str], dict[_Witness, str]] = defaultdict(dict)
         self._by_folder: dict[tuple[PurePosixPath, str], dict[_Witness, str]] = defaultdict(dict)
-        self._continuous: dict[tuple[str, str], DateOrder | None] = {}
+        self._pooled: dict[tuple[str, str], DateOrder | None] = {}  # in which a well's files follow on
         for layout in known:
             if layout.date_order:
                 witness = _Witness(layout.date_order, layout.signature, frozenset())
@@ -44,13 +44,18 @@ class DateOrders:
         self, source: Source, well: str, log: LogSurvey, given: DateOrder | None, known: Layout | None
     ) -> tuple[DateOrder | None, str | None]:
         """The order, if the dates need one, and a note if it came from other files."""
-        if (given or log.order_in_header) == "ymd":
+        group = (well, log.stamp_style)
+        if group not in self._pooled:
+            pooled = dates.pool(self._dates[group])
+            self._pooled[group] = "ymd" if dates.year_leads(pooled) else dates.continuous_order(pooled)
+        remembered = known.date_order if known else None
+        # This comes first, since 24/03/14 would pass for proof of day first.
+        if (given or log.order_in_header or remembered or self._pooled[group]) == "ymd":
             return "ymd", None
         proved = dates.proved_order(log.seen_dates)
         if given and proved and given != proved:
-            example = next(text for text in log.seen_dates if dates.day_number(text, given) is None)
+            example = dates.ruling_out(log.seen_dates, given)[0]
             raise InputError(f"its date {quoted(example)} cannot be {given}; correct --date-order, or leave it out")
-        remembered = known.date_order if known else None
         if own := given or proved or dates.continuous_order(log.seen_dates) or remembered or log.order_in_header:
             return own, None
         doubtful = next(filter(dates.depends_on_order, log.seen_dates), None)
@@ -62,10 +67,7 @@ class DateOrders:
             if witness.signature == log.signature
             or 2 * len(witness.headers.intersection(log.headers)) > len(log.headers)
         }
-        group = (well, log.stamp_style)
-        if group not in self._continuous:
-            self._continuous[group] = dates.continuous_order(dates.pool(self._dates[group]))
-        if (order := self._continuous[group]) and not self._by_well[group]:
+        if (order := self._pooled[group]) and not self._by_well[group]:
             return order, f"dates are read as {order}, in which the well's files follow on from each other"
         witnesses = self._by_well[group] or alike
         if len({witness.order for witness in witnesses}) != 1:

@@ -7,11 +7,14 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from lcspark.domain.errors import InputError
+from lcspark.readers import limits
 from lcspark.readers.problems import quoted
 from lcspark.readers.profile import DateOrder
 
 SERIAL_OF_1970 = 25_569  # spreadsheets count days from 30 December 1899
 _EPOCH = date(1970, 1, 1).toordinal()
+# The last year is left out: a two-digit 69 is nearly always the eve of 1970.
+_RIG_DAYS = range(*(date(year, 1, 1).toordinal() - _EPOCH for year in (limits.FIRST_YEAR, limits.LAST_YEAR)))
 _MONTHS = {
     name: number
     for number, spellings in enumerate(
@@ -57,7 +60,9 @@ def day_number(text: str, order: DateOrder) -> int | None:
     if whole := re.fullmatch(r"(\d{3,8})(?:\.0*)?", text):
         if 29_000 < int(whole[1]) < 50_000:
             return int(whole[1]) - SERIAL_OF_1970
-        digits = whole[1].zfill(6)  # WITS writes YYMMDD
+        digits = whole[1].zfill(6 if len(whole[1]) <= 6 else 8)  # WITS writes YYMMDD
+        if len(digits) == 8 and digits[4:6] in ("19", "20"):  # no month, so the year comes last
+            return day_number(f"{digits[:2]}/{digits[2:4]}/{digits[4:]}", order)
         return _day(digits[:-4], digits[-4:-2], digits[-2:])
     numbers = re.findall(r"\d+", text)
     months = [_MONTHS[word[:3]] for word in re.findall(r"[a-z]{3,}", text.casefold()) if word[:3] in _MONTHS]
@@ -84,12 +89,15 @@ def pool(many: Iterable[Mapping[str, Seen]]) -> dict[str, Seen]:
     return pooled
 
 
+def ruling_out(dates: Iterable[str], order: DateOrder) -> list[str]:
+    """The dates that only the other order can read. A stray one, such as a reset clock's 12/31/1969, proves nothing."""
+    other: DateOrder = "dmy" if order == "mdy" else "mdy"
+    return [text for text in dates if day_number(text, order) is None and (day_number(text, other) or 0) in _RIG_DAYS]
+
+
 def proved_order(dates: Mapping[str, Seen]) -> DateOrder | None:
     """The order that a day over 12 proves. A few damaged dates do not count against it."""
-    against = {
-        order: [text for text in dates if depends_on_order(text) and day_number(text, order) is None]
-        for order in _ORDERS
-    }
+    against = {order: ruling_out(dates, order) for order in _ORDERS}
     rows = {order: sum(dates[text].rows for text in texts) for order, texts in against.items()}
     better, worse = sorted(_ORDERS, key=rows.__getitem__)
     if rows[better] > rows[worse] / 100:
@@ -108,19 +116,29 @@ def is_proved(dates: Mapping[str, Seen]) -> bool:
 
 def continuous_order(dates: Mapping[str, Seen]) -> DateOrder | None:
     """The one order, if there is one, in which the rows run on through a midnight."""
-    fitting = []
-    for order in _ORDERS:
-        days = [(day, seen) for text, seen in dates.items() if (day := day_number(text, order)) is not None]
-        if {day + 1 for day, seen in days if seen.last_hour >= 23} & {
-            day for day, seen in days if seen.first_hour <= 1
-        }:
-            fitting.append(order)
+    fitting = [order for order in _ORDERS if _runs_on(dates, order)]
     return fitting[0] if len(fitting) == 1 else None
+
+
+def year_may_lead(dates: Mapping[str, Seen]) -> bool:
+    """Whether these could be YY/MM/DD, and no midnight among them has yet shown which part is the day."""
+    return len(dates) == 1 and all(day_number(text, "ymd") not in (None, day_number(text, "dmy")) for text in dates)
+
+
+def year_leads(dates: Mapping[str, Seen]) -> bool:
+    """Whether the rows run on through a midnight only as YY/MM/DD."""
+    return _runs_on(dates, "ymd") and not any(_runs_on(dates, order) for order in _ORDERS)
+
+
+def _runs_on(dates: Mapping[str, Seen], order: DateOrder) -> bool:
+    days = [(day, seen) for text, seen in dates.items() if (day := day_number(text, order)) is not None]
+    mornings = {day for day, seen in days if seen.first_hour <= 1}
+    return any(day + 1 in mornings for day, seen in days if seen.last_hour >= 23)
 
 
 def order_in_header(header: str) -> DateOrder | None:
     """The order that a header such as `Date (dd/mm/yyyy)` states."""
-    forms: dict[DateOrder, str] = {"dmy": r"\bdd?\Wmm?\Wyy", "mdy": r"\bmm?\Wdd?\Wyy", "ymd": r"\byy\Wmm\Wdd"}
+    forms: dict[DateOrder, str] = {"dmy": r"\bdd?\W?mm?\W?yy", "mdy": r"\bmm?\W?dd?\W?yy", "ymd": r"\byy\Wmm\Wdd"}
     return next((order for order, form in forms.items() if re.search(form, header.casefold())), None)
 
 

@@ -1,12 +1,15 @@
 """Finds a table's header among its first rows: below any title, and with its unit row if it has one."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from lcspark.domain import units
 from lcspark.domain.channels import CHANNELS
+from lcspark.domain.errors import InputError
 from lcspark.readers import limits, names
+from lcspark.readers.problems import quoted
 from lcspark.readers.raw import Heading
 
 _VALUE = re.compile(r"\s*[-+]?[.,]?\d[\d\s.,:/T+-]*(?:[eE][-+]?\d+|[AP]M|Z)?\s*")
@@ -43,14 +46,26 @@ def find_header(rows: Sequence[Sequence[str]], also: Collection[str] = ()) -> He
     unit_row = _unit_row(rows, place)
     stated = dict(enumerate(rows[unit_row])) if unit_row else {}
     return Header(
-        [Heading(names.plain(cell), stated.get(column)) for column, cell in enumerate(rows[place])],
+        [Heading(name, stated.get(column)) for column, name in enumerate(_full_names(rows, place, unit_row))],
         (unit_row or place) + 1,
         best[0],
         _well_in_title(rows[:place]),
     )
 
 
-def is_unit_row(row: Sequence[str]) -> bool:
+def check_same_well(row: Sequence[str], well: str | None) -> None:
+    """Exports pasted end to end may pass from one well to another."""
+    if well and (other := _well_in_title([row])) not in (None, well):
+        raise InputError(f"it passes from the well {quoted(well)} to {quoted(other)} part-way; split the file there")
+
+
+def check_is_no_header(row: Sequence[str]) -> None:
+    """For a row of another width than the file's header. The rows below it would be read by the wrong names."""
+    if sum(_score(cell, set()) for cell in row if cell.strip()) > 2:
+        raise InputError(f"its header changes part-way, to {quoted(', '.join(row))}; split the file there")
+
+
+def _is_unit_row(row: Sequence[str]) -> bool:
     return not any(map(_is_value, row)) and any(units.is_unit(names.bare_unit(cell) or "") for cell in row)
 
 
@@ -66,11 +81,22 @@ def _score(cell: str, extra: set[str]) -> int:
     return max((2 if it.channel in CHANNELS else 1 for it in names.meanings(cell) if not it.vague), default=0)
 
 
+def _full_names(rows: Sequence[Sequence[str]], header: int, unit_row: int | None) -> list[str]:
+    """A second line tells repeated names apart: `Pit Volume` over `Active`, beside `Pit Volume` over `Change`."""
+    first = [names.plain(cell) for cell in rows[header]]
+    if unit_row in (None, header + 1):
+        return first
+    second, uses = dict(enumerate(rows[header + 1])), Counter(first)
+    return [
+        names.plain(f"{name} {second.get(column, '')}") if uses[name] > 1 else name for column, name in enumerate(first)
+    ]
+
+
 def _unit_row(rows: Sequence[Sequence[str]], header: int) -> int | None:
     for number in range(header + 1, min(len(rows), header + 1 + _ROWS_BELOW_HEADER)):
         if any(map(_is_value, rows[number])):
             break
-        if is_unit_row(rows[number]):
+        if _is_unit_row(rows[number]):
             return number
     return None
 

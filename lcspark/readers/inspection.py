@@ -13,7 +13,7 @@ from lcspark.domain.progress import Progress, no_progress
 from lcspark.readers.candidates import Evidence, originals_of
 from lcspark.readers.formats import open_logs
 from lcspark.readers.layout import Plan
-from lcspark.readers.numbers import Numbers, to_numbers
+from lcspark.readers.numbers import Numbers, column_numbers
 from lcspark.readers.problems import Problem, Tally, damage_refused
 from lcspark.readers.profile import FileRule, Profile
 from lcspark.readers.raw import Batch, Heading, RawLog, Wanted
@@ -106,7 +106,7 @@ def _health(log: RawLog, settled: Settled, rule: FileRule, tally: Tally) -> Tabl
 
 def _numbers(log: RawLog, rule: FileRule, batch: Batch, place: int) -> Numbers | None:
     try:
-        return to_numbers(batch[place], rule.decimal or log.decimal, (*rule.nulls, *log.headings[place].nulls))
+        return column_numbers(log, rule, batch, place)
     except InputError:  # no matter, in a column that is not read
         return None
 

@@ -62,9 +62,8 @@ def disagreement(files: Mapping[str, Sequence[pa.Table]]) -> tuple[str, str, str
                 table.select(["time", channel]).drop_null() for table in tables if channel in table.column_names
             ]:
                 table = merge_well(having).table
-                series += [(table["time"].to_numpy().astype(np.int64), table[channel].to_numpy(), file)] * bool(
-                    len(table)
-                )
+                if len(table):
+                    series.append((table["time"].to_numpy().astype(np.int64), table[channel].to_numpy(), file))
         series.sort(key=lambda it: it[0][0])
         for (times, values, file), (later_times, later_values, later_file) in pairwise(series):
             shared = later_times <= times[-1]

@@ -16,6 +16,7 @@ from lcspark.readers.profile import ROLES
 LESSER = 100  # added to the rank of a maximum, or of a column known only by its description
 MAX_PUMPS = 6
 _LONGEST_HEADER = 160
+_OTHER_RETURNS = {"flow_out": "flow_out_pct", "flow_out_pct": "flow_out"}
 _LAST_BRACKET = re.compile(r"(.*?)\s*(?:\(((?:[^()]|\([^()]*\))*)\)|\[([^\[\]]*)\]|\{([^{}]*)\}|【(.*)】)")
 
 
@@ -36,6 +37,7 @@ def vocabulary() -> dict[str, Any]:
     return tomllib.loads(Path(__file__).with_name("names.toml").read_text(encoding="utf-8"))
 
 
+@lru_cache(maxsize=20_000)
 def plain(header: str) -> str:
     """A header without its quotes and odd spaces."""
     return " ".join(unicodedata.normalize("NFKC", header).split()).strip("\"'`“”‘’\ufeff ")
@@ -53,7 +55,7 @@ def split_unit(header: str) -> tuple[str, str | None]:
         return name, None
     inside = next(group for group in match.groups()[1:] if group is not None)
     words = _words(inside)
-    if inside.strip() and (not words or set(words) <= {*vocabulary()["lesser"], "active", "act"}) and inside != "-":
+    if inside.strip() and (not words or set(words) <= {*vocabulary()["lesser"], "active"}) and inside != "-":
         return name, None
     return match[1], bare_unit(inside)
 
@@ -76,10 +78,14 @@ def meanings(header: str, unit: str | None = None, description: str = "") -> tup
     fitting = [it for it in found if it.channel in ROLES or not it.unit or units.conversion(it.unit, it.channel)]
     if fitting:
         return tuple(fitting)
+    for it in found:  # rigs put the paddle's percentage under the rate's name, and the reverse
+        if (other := _OTHER_RETURNS.get(it.channel)) and not it.vague and units.conversion(it.unit or "", other):
+            return (replace(it, channel=other, rank=it.rank + LESSER),)
     # An unknown unit must be reported, but a known unit of another kind shows that a vague name means something else.
     return tuple(it for it in found if not (it.vague and units.is_unit(it.unit or "")))
 
 
+@lru_cache(maxsize=20_000)
 def stated_unit(header: str, beside: str | None, channel: str) -> str | None:
     """The unit that the file gives for a column which the user has claimed for `channel`."""
     read = _read(header)
@@ -115,9 +121,17 @@ def _read(header: str) -> list[Meaning]:
         words = set(_words(name[len(match[1]) :]))
         if words & set(vocabulary()["other_quantity"]) or (words == {"min"} and not _is_role(stem)):
             return []
+        if inside and unit and not _only_describes(stem, inside):
+            return []
         if words & set(vocabulary()["lesser"]) or (inside and unit):
             penalty = LESSER
         name, unit = match[1], unit or inside
+
+
+def _only_describes(name: str, inside: str) -> bool:
+    """Whether a bracket before the unit holds a unit or a synonym. `(casing)` or `(G/L)` makes it another quantity."""
+    synonyms = {it.channel for it in _look_up(inside)}
+    return any(it.channel in (*synonyms, *ROLES) or _suits(inside, it) for it in _look_up(name))
 
 
 def _is_role(name: str) -> bool:
@@ -136,6 +150,8 @@ def _with_bare_unit(header: str) -> list[Meaning]:
     """`SPP psi`, `pit_volume_bbl`, `立压/MPa`: a known name, then a unit that suits it."""
     for gap in reversed(list(re.finditer(r"[\s_,./:;-]+|(?=%)|(?<=[\u4e00-\u9fff])(?=[A-Za-z])", header))):
         name, unit = header[: gap.start()], header[gap.end() :]
+        if re.match(r"(?!1/|1000)\d", unit):  # the 1 of `Pit volume 1 m3` numbers a pit, and scales nothing
+            continue
         if name and unit and (found := [replace(it, unit=unit) for it in _look_up(name) if _suits(unit, it)]):
             return found
     return []
@@ -149,8 +165,8 @@ def _suits(unit: str, meaning: Meaning) -> bool:
 
 def _words(text: str) -> list[str]:
     folded = unicodedata.normalize("NFKD", text.casefold().replace("%", " pct ").replace("percent", " pct "))
-    words = re.findall(r"[^\W_]+", re.sub("[\u0300-\u036f]", "", folded))
-    return [word for word in words if word not in vocabulary()["fillers"]]
+    words = re.findall(r"[^\W_]+", re.sub("[\u0300-\u036f]", "", re.sub(r"\+/?-|±", " change ", folded)))
+    return [vocabulary()["synonyms"].get(word, word) for word in words if word not in vocabulary()["fillers"]]
 
 
 def _keys(name: str) -> tuple[str, str]:

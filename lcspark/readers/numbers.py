@@ -12,10 +12,12 @@ import pyarrow.compute as pc
 from lcspark.domain.errors import InputError
 from lcspark.readers.names import vocabulary
 from lcspark.readers.problems import quoted
-from lcspark.readers.raw import Cells
+from lcspark.readers.profile import FileRule
+from lcspark.readers.raw import Batch, Cells, RawLog
 
 _EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 is a thousand, or is one
 _DIGITS_ALIKE = str.maketrans("23456789", "11111111")
+_HUGE = 1e29  # historians write 1e30, or the largest float, for no reading
 _FORMS = {
     point: re.compile(
         rf"[-+]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{group} '’]\d{{3}})+)(?:[{point}]\d*)?|[{point}]\d+)(?:e[-+]?\d+)?"
@@ -43,11 +45,22 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
 def to_numbers(cells: Cells, decimal: str | None = None, nulls: Sequence[float] = (), unit: str = "") -> Numbers:
     """`decimal` is the file's mark, for a cell that could be read either way. `unit` may follow a number."""
     kind = cells.type
-    if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind) or pa.types.is_null(kind):
+    if kind == pa.float64():
+        numbers = Numbers(cells)
+    elif pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind) or pa.types.is_null(kind):
         numbers = Numbers(cells.cast(pa.float64(), safe=False))
     else:
         numbers = _from_text(cells, decimal, unit.casefold())
-    return numbers._replace(values=_without_markers(numbers.values, nulls))
+    return Numbers(_without_markers(numbers.values, nulls), numbers.unreadable, numbers.example)
+
+
+def column_numbers(log: RawLog, rule: FileRule, batch: Batch, place: int, unit: str | None = None) -> Numbers:
+    """One column, with the decimal mark and the null markers that the file and the profile give."""
+    heading = log.headings[place]
+    try:
+        return to_numbers(batch[place], rule.decimal or log.decimal, (*rule.nulls, *heading.nulls), unit or "")
+    except InputError as error:
+        raise InputError(f"column {quoted(heading.text)}: {error}") from None
 
 
 def null_marker(text: str) -> tuple[float, ...]:
@@ -68,14 +81,15 @@ def distinct_texts(cells: Cells) -> tuple[list[str], np.ndarray]:
 
 
 def _without_markers(values: Cells, nulls: Sequence[float]) -> Cells:
-    markers = np.array([*vocabulary()["null_numbers"], *nulls], dtype=float)
+    markers = [*vocabulary()["null_numbers"], *nulls]
+    highest = max(markers) + 0.001
     parts = values.chunks if isinstance(values, pa.ChunkedArray) else [values]
     cleaned = []
     for part in parts:
         array = part.to_numpy(zero_copy_only=False)
-        if len(array) and not (array.min() > markers.max() and array.max() < np.inf):  # NaN fails this too
-            missing = ~np.isfinite(array)
-            suspects = np.flatnonzero(array <= markers.max() + 0.001)
+        if len(array) and not (array.min() > highest and array.max() < _HUGE):  # NaN fails this too
+            missing = ~(np.abs(array) < _HUGE)
+            suspects = np.flatnonzero(array <= highest)
             # Within a single-precision step, since a marker may have been stored as float32.
             missing[suspects] |= np.isclose(array[suspects, None], markers, rtol=1e-7, atol=0).any(axis=1)
             if missing.sum() > part.null_count:

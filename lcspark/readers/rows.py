@@ -10,8 +10,9 @@ from lcspark.domain import units
 from lcspark.domain.channels import CHANNELS, UNITS
 from lcspark.domain.errors import InputError
 from lcspark.readers import limits, names
+from lcspark.readers.header import check_same_well
 from lcspark.readers.layout import Layout, Pick
-from lcspark.readers.numbers import to_numbers
+from lcspark.readers.numbers import column_numbers
 from lcspark.readers.problems import Tally, quoted
 from lcspark.readers.profile import FileRule
 from lcspark.readers.raw import Batch, Cells, Heading, RawLog, Wanted
@@ -57,10 +58,8 @@ class RowMaker:
         """A wrong unit often shows as values that no rig has."""
         for channel in [name for name in self._unchecked if readings[name].null_count < len(readings[name])]:
             self._unchecked.remove(channel)
-            values = readings[channel].drop_null().to_numpy()
-            if np.median(values[:: len(values) // 500 + 1]) > (
-                most := names.vocabulary()["implausible_above"][channel]
-            ):
+            values, most = readings[channel], names.vocabulary()["implausible_above"][channel]
+            if 2 * np.count_nonzero(values.to_numpy() > most) > len(values) - values.null_count:
                 unit = self._layout.channels[channel][0].unit
                 self._tally.remarks.append(
                     f"{channel} is mostly over {most:,} {UNITS[channel]}; "
@@ -89,8 +88,7 @@ class RowMaker:
         }
 
     def _column(self, batch: Batch, channel: str, pick: Pick, tally: Tally) -> Cells:
-        nulls = (*self._rule.nulls, *self._log.headings[pick.position].nulls)
-        numbers = to_numbers(batch[pick.position], self._rule.decimal or self._log.decimal, nulls, pick.unit)
+        numbers = column_numbers(self._log, self._rule, batch, pick.position, pick.unit)
         if numbers.unreadable:
             tally.blanked[channel] += numbers.unreadable
             tally.examples.setdefault(channel, quoted(numbers.example))
@@ -113,6 +111,7 @@ class RowMaker:
                 )
                 self._tally.drop(reason, len(rows), stamp)
         for row in np.flatnonzero(clock == NO_TIME)[:_ODD_ROWS_CHECKED]:
+            check_same_well([str(odd[place][row].as_py() or "") for place in sorted(odd)], self._log.well)
             for channel in self.channels:
                 for pick in self._layout.channels[channel]:
                     _check_is_no_new_header(odd[pick.position][row].as_py(), channel, self._log.headings[pick.position])

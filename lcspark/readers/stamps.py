@@ -92,7 +92,8 @@ def read_stamps(time: Cells, date: Cells | None = None, unit_s: float | None = N
 def is_numeric(cells: Cells) -> bool:
     if not (pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type)):
         return pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type) or pa.types.is_decimal(cells.type)
-    some = [text for text in cells.take(_spaced(len(cells))).to_pylist() if text and text.strip()]
+    spaced = (cells[row].as_py() for row in range(0, len(cells), len(cells) // 12 + 1))
+    some = [text for text in spaced if text and text.strip()]
     return 2 * sum(bool(_NUMBER.fullmatch(text[:40])) for text in some) > len(some)
 
 
@@ -105,10 +106,6 @@ def offset_of(zone: str) -> int | None:
 def whole_micros(micros: np.ndarray) -> np.ndarray:
     usable = np.abs(micros) < 2.0**62
     return np.where(usable, np.rint(np.where(usable, micros, 0)).astype(np.int64), NO_TIME)
-
-
-def _spaced(count: int) -> np.ndarray:
-    return np.linspace(0, count - 1, min(count, 25)).astype(np.int64)
 
 
 def _micros(times: Cells) -> np.ndarray:

@@ -10,8 +10,8 @@ from lcspark.readers import dates
 from lcspark.readers.candidates import Candidate, Evidence, find_candidates, originals_of
 from lcspark.readers.formats import TEXT_SUFFIXES, open_logs
 from lcspark.readers.names import vocabulary
-from lcspark.readers.numbers import to_numbers
-from lcspark.readers.problems import NotARigLog, Problem, Tally, damage_refused, quoted
+from lcspark.readers.numbers import column_numbers
+from lcspark.readers.problems import NotARigLog, Problem, Tally, damage_refused
 from lcspark.readers.profile import DateOrder, FileRule, Profile
 from lcspark.readers.raw import Batch, RawLog, Wanted
 from lcspark.readers.sources import Source
@@ -131,12 +131,7 @@ def _take_in(found: LogSurvey, log: RawLog, rule: FileRule, batch: Batch, positi
     read = {}
     for place in positions:
         unit = next(it.meaning.unit for it in chain(*found.candidates.values()) if it.position == place)
-        try:
-            read[place] = to_numbers(
-                batch[place], rule.decimal or log.decimal, (*rule.nulls, *log.headings[place].nulls), unit or ""
-            )
-        except InputError as error:
-            raise InputError(f"column {quoted(log.headings[place].text)}: {error}") from None
+        read[place] = column_numbers(log, rule, batch, place, unit)
     values = {place: numbers.values.to_numpy() for place, numbers in read.items()}
     for place in positions:
         seen = Evidence.of(values[place], originals_of(values, found.candidates, place), read[place].example)
@@ -153,7 +148,7 @@ def _enough(found: LogSurvey, rule: FileRule) -> bool:
         return True
     if found.well_column is not None and (rule.well or rule.well_pattern) and len(found.wells) < 2:
         return False
-    if found.seen_dates and rule.date_order is None and not dates.is_proved(found.seen_dates):
+    if rule.date_order is None and (not dates.is_proved(found.seen_dates) or dates.year_may_lead(found.seen_dates)):
         return False
     channels = {channel: them for channel, them in found.candidates.items() if channel in CHANNELS}
     for channel, them in channels.items():

@@ -3,7 +3,6 @@
 import codecs
 import csv
 from collections.abc import Iterator, Sequence
-from itertools import chain
 
 import charset_normalizer
 
@@ -16,7 +15,8 @@ _MAX_LINES_IN_A_CELL = 20
 UNDECODABLE = "backslashreplace"
 
 
-def encoding_of(head: bytes) -> str:
+def encoding_of(content: bytes) -> str:
+    head = _sample(content)
     fitting = charset_normalizer.from_bytes(head, cp_isolation=_ENCODINGS, preemptive_behaviour=False, threshold=1)
     # A table of numbers has too little language for the library's ranking, so whatever is valid UTF-8 is UTF-8.
     is_utf8 = b"\0" not in head[:4] and any("utf_8" in match.could_be_from_charset for match in fitting)
@@ -24,16 +24,15 @@ def encoding_of(head: bytes) -> str:
 
 
 def decode(content: bytes, encoding: str | None = None) -> str:
-    return content.decode(encoding or encoding_of(_sample(content)), UNDECODABLE).removeprefix("\ufeff")
+    return content.decode(encoding or encoding_of(content), UNDECODABLE).removeprefix("\ufeff")
 
 
-def utf8_lines(blocks: Iterator[bytes], encoding: str | None) -> Iterator[bytes]:
+def utf8_lines(blocks: Iterator[bytes], encoding: str) -> Iterator[bytes]:
     """The same content as UTF-8, in blocks of whole lines."""
-    head = next(blocks, b"")
-    codec = codecs.lookup(encoding or encoding_of(_sample(head)))
+    codec = codecs.lookup(encoding)
     decoder = codec.incrementaldecoder(UNDECODABLE)
     rest = b""
-    for number, raw in enumerate(chain([head], blocks)):
+    for number, raw in enumerate(blocks):
         block = raw if codec.name == "utf-8" else decoder.decode(raw).encode("utf-8", UNDECODABLE)
         if number == 0:
             block = block.removeprefix(codecs.BOM_UTF8)
@@ -46,8 +45,7 @@ def utf8_lines(blocks: Iterator[bytes], encoding: str | None) -> Iterator[bytes]
         yield rest
 
 
-def split_lines(block: bytes) -> list[str]:
-    lines = block.splitlines(keepends=True)
+def decode_lines(lines: Sequence[bytes]) -> list[str]:
     limits.check_line(max(map(len, lines), default=0))
     return [line.decode("utf-8", UNDECODABLE) for line in lines]
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from lcspark.domain import units
 from lcspark.domain.errors import InputError
@@ -13,7 +14,7 @@ from lcspark.readers.candidates import Candidate
 from lcspark.readers.numbers import distinct_texts, to_numbers
 from lcspark.readers.problems import quoted
 from lcspark.readers.profile import FileRule
-from lcspark.readers.raw import Batch, RawLog
+from lcspark.readers.raw import Batch, Cells, RawLog
 from lcspark.readers.stamps import DAY, NO_TIME, SECOND, Stamps, is_numeric, offset_of, read_stamps, whole_micros
 
 TimeColumns = tuple[int, int | None]  # the positions of the time and of a separate date
@@ -68,15 +69,30 @@ def stamps_of(log: RawLog, rule: FileRule, batch: Batch, columns: TimeColumns) -
     unit = names.stated_unit(heading.text, heading.unit, "time") or ""
     start = rule.start or log.start
     unit_s = (units.seconds_in(unit) if unit else 1.0 if rule.start else None) if is_numeric(time) else None
-    stamps = read_stamps(time, None if columns[1] is None else batch[columns[1]], unit_s)
+    stamps = read_stamps(time, None if columns[1] is None else _dates(log, batch, columns[1]), unit_s)
     if start and unit_s and (stamps.micros == NO_TIME).all():
         stamps = read_stamps(pa.repeat(start, len(time)))
         stamps.elapsed = whole_micros(to_numbers(time, log.decimal).values.to_numpy() * unit_s * SECOND)
         stamps.micros = np.where(stamps.elapsed == NO_TIME, NO_TIME, stamps.micros)
-    elif (offset := offset_of(unit)) is not None:
+    elif (offset := _offset_in_headers(log, columns, unit)) is not None:
         stamps.micros = np.where(stamps.utc | (stamps.micros == NO_TIME), stamps.micros, stamps.micros - offset)
         stamps.utc = np.ones(len(time), bool)
     return stamps
+
+
+def _dates(log: RawLog, batch: Batch, place: int) -> Cells:
+    """Six digits are YYMMDD, as in WITS, unless the header says DDMMYY or MMDDYY."""
+    heading = log.headings[place]
+    if not re.search(r"(ddmm|mmdd)yy\b", f"{heading.text} {heading.unit}".casefold()):
+        return batch[place]
+    return pc.replace_substring_regex(batch[place].cast(pa.string()), r"^\s*(\d\d?)(\d\d)(\d\d)\s*$", r"\1/\2/\3")
+
+
+def _offset_in_headers(log: RawLog, columns: TimeColumns, unit: str) -> int | None:
+    """The zone of `Time (CET)`, `Time UTC+8` or `Date (UTC)`."""
+    headers = " ".join(log.headings[place].text for place in columns if place is not None)
+    zones = [*re.findall(r"(?<![a-z])(?:utc|gmt)(?: ?[-+][\d:]+|\b)", headers.casefold()), unit]
+    return next((offset for offset in map(offset_of, zones) if offset is not None), None)
 
 
 def stamp_style(log: RawLog, batch: Batch, columns: TimeColumns) -> str:

@@ -26,6 +26,7 @@ class Timeline:
         self, stamps: np.ndarray, utc: np.ndarray, elapsed: np.ndarray | None, newest_first: bool
     ) -> tuple[np.ndarray, np.ndarray]:
         """The rows' times, and which rows to keep."""
+        clock.check_has_half_of_day(stamps)
         micros, keep = stamps, np.ones(len(stamps), bool)
         self._whole_minutes = (
             self._whole_minutes and elapsed is None and not (stamps[:8] % MINUTE).any() and not (stamps % MINUTE).any()

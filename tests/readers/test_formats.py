@@ -150,3 +150,12 @@ def test_named_columns_of_any_table(write):
 def test_what_cannot_show_a_loss_is_refused_with_the_reason(write, read, name, content, cause):
     with pytest.raises(InputError, match=cause):
         read(write(name, content))
+
+
+def test_a_workbook_whose_days_and_months_were_half_swapped_is_refused(tmp_path, read):
+    book = openpyxl.Workbook()
+    for row in (["time", "TVA (m3)"], [datetime(2024, 12, 3, 23, 59, 55), 50], ["13/03/2024 00:00:00", 51]):
+        book.active.append(row)
+    book.save(tmp_path / "w.xlsx")
+    with pytest.raises(InputError, match="swapped day and month"):
+        read(tmp_path / "w.xlsx")

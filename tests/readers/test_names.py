@@ -33,6 +33,13 @@ T = [f"2024-03-14 10:00:{second:02}" for second in range(0, 60, 5)]
         ("Pump 1 strokes/min (SPM)", "pump_rate", "SPM"),
         ("Depth Hole (meas)", "hole_depth", None),
         ("钻时(min/m)", "rop", "min/m"),
+        ("Total Pit Vol (bbl)", "pit_volume", "bbl"),
+        ("Act Pits Volume", "pit_volume", None),
+        ("Standpipe Pressure (SPPA) (psi)", "spp", "psi"),
+        ("Pump 1 Stroke Rate 1/min", "pump_rate", "1/min"),
+        ("Hookload 1000 lbf", "hook_load", "1000 lbf"),
+        ("Return Flow Rate (%)", "flow_out_pct", "%"),
+        ("MFOP (L/min)", "flow_out", "L/min"),
     ],
 )
 def test_headers_are_recognised(header, channel, unit):
@@ -56,6 +63,13 @@ def test_headers_are_recognised(header, channel, unit):
         "Pump 1 total strokes",
         "Time Of Penetration",
         "PIT14",
+        "Pit volume 1 m3",
+        "Pit volume 10 m3",
+        "Pit Volume +/- (bbl)",
+        "Pit Volume (G/L) (bbl)",
+        "Pit Volume (suction) (bbl)",
+        "Pressure (casing) (psi)",
+        "Depth (returns) (m)",
     ],
 )
 def test_look_alikes_are_not(header):
@@ -94,8 +108,26 @@ def test_minutes_a_metre_become_a_rate(write, rows):
 
 
 def test_null_markers(write, rows):
-    markers = [-999.25, -9999, -8888, -999, -32768, "NAN", "inf", -5]
-    assert rows(table(write, "TVA (m3),SPP (kPa)", range(8), markers))["spp"] == [None] * 7 + [-5]
+    markers = [-999.25, -9999, -8888, -999, -32768, "NAN", "inf", -999999, 1e30, -3.4028235e38, -5]
+    assert rows(table(write, "TVA (m3),SPP (kPa)", range(11), markers))["spp"] == [None] * 10 + [-5]
+
+
+@pytest.mark.parametrize(
+    ("header", "channel", "stored"),
+    [
+        ("TQA (1000ft.lbf)", "torque", 1.355818),
+        ("TQA (kJ)", "torque", 1),
+        ("SPPA (lbf/in2)", "spp", 6.894757),
+        ("Flow Out (0-1)", "flow_out_pct", 100),
+    ],
+)
+def test_rarer_unit_spellings(write, rows, header, channel, stored):
+    assert rows(table(write, f"TVA (m3),{header}", [50], [1]))[channel] == pytest.approx([stored])
+
+
+def test_a_second_header_line_tells_repeated_names_apart(write, rows):
+    path = write("w.csv", "Time,Pit Volume,Pit Volume", ",Change,Active", ",m3,m3", f"{T[0]},1,50", f"{T[1]},2,51")
+    assert rows(path)["pit_volume"] == [50, 51]
 
 
 @pytest.mark.parametrize(

@@ -109,7 +109,7 @@ def test_a_profile_can_name_the_encoding(write, read):
 
 
 def test_a_comma_that_could_be_either_mark_is_refused_until_given(write, rows):
-    path = write("w.csv", "time;TVA (m3)", "2024-03-14 10:00:01;1,234")
+    path = write("w.csv", "time\tTVA (m3)", "2024-03-14 10:00:01\t1,234")
     with pytest.raises(InputError, match=r"'1,234'.*decimal"):
         rows(path)
     profiles = [Profile(files=(FileRule(decimal=mark),)) for mark in ",."]
@@ -134,3 +134,21 @@ def test_rows_that_leave_off_their_empty_cells(write, rows):
 def test_a_row_of_descriptions_below_the_mnemonics(write, rows, units):
     path = write("w.csv", "<TIME>,TVA", "Time,Tank Volume (active)", *units, "2024-03-14 10:00:01,50")
     assert rows(path, units=None if units else {"pit_volume": "m3"})["pit_volume"] == [50]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ("time;TVA (m3)", "2024-03-14 10:00:01;50,125"),
+        ("time,TVA (m3),Pumps on", '2024-03-14 10:00:01,50.125,"1,2"'),
+        ("time;TVA (m3);SPP (kPa);Pumps on", "2024-03-14 10:00:01;50.125;0.5;1,2"),
+    ],
+)
+def test_three_decimals_are_not_taken_for_thousands(write, rows, lines):
+    assert rows(write("w.csv", *lines))["pit_volume"] == [50.125]
+
+
+def test_a_pasted_export_with_more_columns_is_refused(write, rows):
+    path = write("w.csv", "time,TVA (m3)", f"{TIMES[0]},50", "time,TVA (bbl),Remark", f"{TIMES[1]},300,")
+    with pytest.raises(InputError, match="header changes part-way"):
+        rows(path)

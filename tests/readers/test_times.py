@@ -173,3 +173,38 @@ def test_parse_times_reads_any_column():
 
 def test_a_clock_as_large_as_a_serial_is_still_a_clock(write, rows):
     assert rows(log(write, ["240314;043000"], "DATE;TIME"))["time"] == ["2024-03-14 04:30:00"]
+
+
+@pytest.mark.parametrize("stray", ["12/31/1969 18:00:00", "12/31/69 18:00:00", "31/12/2099 00:00:00"])
+def test_a_stray_stamp_settles_no_date_order(write, rows, stray):
+    path = log(write, ["03/04/2024 10:00:01", "03/04/2024 10:00:06", stray])
+    with pytest.raises(InputError, match="could be month first or day first"):
+        rows(path)
+    assert [rows(path, date_order=order)["time"][0][:10] for order in ("mdy", "dmy")] == ["2024-03-04", "2024-04-03"]
+
+
+@pytest.mark.parametrize("days", [("24-03-14", "24-03-15"), ("14-03-24", "15-03-24")])
+def test_a_midnight_shows_where_a_two_digit_year_stands(write, rows, any_blocks, days):
+    evening, morning = [f"{days[0]} 23:59:{second}" for second in range(30, 60)], [f"{days[1]} 00:00:01"]
+    apart = log(write, evening, name="1.csv"), log(write, morning, name="2.csv")
+    for paths in ([log(write, evening + morning)], apart):
+        assert rows(*paths, well="A")["time"][-2:] == ["2024-03-14 23:59:59", "2024-03-15 00:00:01"]
+
+
+@pytest.mark.parametrize(
+    ("header", "stamp"),
+    [
+        ("Time UTC+8", "2024-03-14 23:04:05"),
+        ("Date (UTC);Time", "2024-03-14;15:04:05"),
+        ("Date (DDMMYY);Time", "140324;160405"),
+        ("Date (MMDDYY);Time", "31424;160405"),
+        ("Date;Time", "14032024;160405"),
+    ],
+)
+def test_zones_in_headers_and_dates_of_digits(write, rows, header, stamp):
+    assert rows(log(write, [stamp], header), timezone="Europe/Oslo")["time"] == ["2024-03-14 15:04:05"]
+
+
+def test_a_twelve_hour_clock_without_its_half_of_the_day_is_refused(write, rows):
+    with pytest.raises(InputError, match="no AM or PM"):
+        rows(log(write, ["3/14/2024 12:59:56", "3/14/2024 1:00:01"]))

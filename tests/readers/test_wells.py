@@ -113,3 +113,13 @@ def test_files_that_interleave_with_other_values_are_questioned(write, read, oth
     ]
     assert any("is this one well?" in note for note in read(*paths, well="A").notes) == doubted
     assert "add --well" in read(*paths).notes[0]
+
+
+@pytest.mark.parametrize("title", ["Well: {}", "Well: {},", "Well,{}"])
+def test_exports_pasted_end_to_end_must_be_of_one_well(write, read, title):
+    def pasted(second):
+        return write("w.csv", title.format("A"), *LOG, f"{T[1]},51", title.format(second), LOG[0], f"{T[2]},52")
+
+    assert read(pasted("A")).wells["A"]["pit_volume"].to_pylist() == [50, 51, 52]
+    with pytest.raises(InputError, match="from the well 'A' to 'B'"):
+        read(pasted("B"))

@@ -8,9 +8,10 @@ from itertools import chain, islice
 import pyarrow as pa
 import pyarrow.csv
 
+from lcspark.domain.channels import CHANNELS
 from lcspark.readers import limits, text
-from lcspark.readers.header import Header, find_header
-from lcspark.readers.names import vocabulary
+from lcspark.readers.header import Header, check_is_no_header, check_same_well, find_header
+from lcspark.readers.names import meanings, vocabulary
 from lcspark.readers.numbers import decimal_mark
 from lcspark.readers.problems import Tally
 from lcspark.readers.profile import FileRule
@@ -19,8 +20,10 @@ from lcspark.readers.sources import Source
 
 SEPARATORS = ",;\t|"
 WRONG_WIDTH = "with more or fewer cells than the header"
-_THREAD_BYTES = limits.MAX_LINE_BYTES  # Arrow refuses a line much longer than this
+_LEAST_THREAD_BYTES = limits.MB // 4
 _SAMPLE_ROWS = 100
+_FIRST_LINES = limits.MAX_TITLE_ROWS + _SAMPLE_ROWS
+_ODD_ROWS_CHECKED = 50
 _SAMPLE_CELLS = 3000
 
 
@@ -33,6 +36,7 @@ class Dialect:
     needed: int  # a shorter row was cut off, or has lost a cell
     usual: int  # the cells in most rows
     decimal: str | None = None
+    well: str | None = None  # from the title
 
     def parse(self, block: bytes, wanted: Wanted, tally: Tally) -> Batch:
         """Arrow reads a regular block at full speed; one with odd rows is read line by line."""
@@ -44,8 +48,8 @@ class Dialect:
             if b'"' in block and table.num_rows < max(block.count(b"\n"), block.count(b"\r")):
                 break  # an unclosed quote may have swallowed rows
             return dict(zip(wanted.positions(), table.columns, strict=True))
-        rows = (cells for cells, _ in text.split_rows(text.split_lines(block), self.separator))
-        return self.from_rows(rows, wanted, tally)
+        lines = text.decode_lines(block.splitlines(keepends=True))
+        return self.from_rows((cells for cells, _ in text.split_rows(lines, self.separator)), wanted, tally)
 
     def parse_lines(self, lines: Sequence[str], wanted: Wanted, tally: Tally) -> Batch:
         return self.parse("".join(lines).encode(errors=text.UNDECODABLE), wanted, tally)
@@ -57,16 +61,18 @@ class Dialect:
                 for position, column in columns.items():
                     column.append(cells[position] if position < len(cells) else "")
             elif any(cell.strip("\0\x1a \t") for cell in cells):
+                if tally.dropped[WRONG_WIDTH] < _ODD_ROWS_CHECKED:
+                    check_same_well(cells, self.well)
+                    check_is_no_header(cells)
                 tally.drop(WRONG_WIDTH, 1, self.separator.join(cells[:20]))
         return {position: pa.array(column, pa.string()) for position, column in columns.items()}
 
     def _read(self, block: bytes, positions: list[int], numbers: set[int]) -> pa.Table:
         words = vocabulary()["null_words"]
+        share = max(len(block) // pa.cpu_count() + 1, _LEAST_THREAD_BYTES)  # so that the threads finish together
         return pyarrow.csv.read_csv(
             pa.py_buffer(block),
-            pyarrow.csv.ReadOptions(
-                column_names=[str(number) for number in range(self.usual)], block_size=_THREAD_BYTES
-            ),
+            pyarrow.csv.ReadOptions(column_names=[str(number) for number in range(self.usual)], block_size=share),
             pyarrow.csv.ParseOptions(delimiter=self.separator),
             pyarrow.csv.ConvertOptions(
                 include_columns=[str(position) for position in positions],
@@ -79,10 +85,10 @@ class Dialect:
 
 def recognise(lines: Sequence[str], rule: FileRule) -> tuple[Header, Dialect, int] | None:
     """The header and dialect that a file's first lines show, and the number of lines above the data."""
-    tried = []
+    tried, top = [], "".join(lines[: limits.MAX_TITLE_ROWS])
     for separator in SEPARATORS:
-        if separator == "," or any(separator in line for line in lines[: limits.MAX_TITLE_ROWS]):
-            rows = list(islice(text.split_rows(lines, separator), limits.MAX_TITLE_ROWS + _SAMPLE_ROWS))
+        if separator == "," or separator in top:
+            rows = list(islice(text.split_rows(lines, separator), _FIRST_LINES))
             if header := find_header([cells for cells, _ in rows], [*chain(*rule.claims().values())]):
                 tried.append((header, separator, rows))
     if not tried:
@@ -95,19 +101,39 @@ def recognise(lines: Sequence[str], rule: FileRule) -> tuple[Header, Dialect, in
     # Some exporters leave a row's empty cells off its end. Many short rows among whole ones show that habit.
     ragged = widths and sum(1 < len(cells) < named for cells in sample) > max(2, len(sample) // 10)
     usual = widths.most_common(1)[0][0] if widths else columns
-    decimal = rule.decimal or decimal_mark(islice(chain(*sample), _SAMPLE_CELLS))
-    return header, Dialect(separator, columns, 2 if ragged else named, usual, decimal), rows[header.data_starts - 1][1]
+    decimal = rule.decimal or _decimal(header, sample, separator)
+    dialect = Dialect(separator, columns, 2 if ragged else named, usual, decimal, header.well)
+    return header, dialect, rows[header.data_starts - 1][1]
+
+
+def _decimal(header: Header, sample: list[list[str]], separator: str) -> str | None:
+    """The channels' own cells have the first say, since a remark such as "1,2" looks like a decimal comma."""
+    places = [
+        place
+        for place, heading in enumerate(header.headings)
+        if any(it.channel in CHANNELS for it in meanings(heading.text, heading.unit))
+    ]
+    own = list(islice((cells[place] for cells in sample for place in places if place < len(cells)), _SAMPLE_CELLS))
+    if proved := decimal_mark(own):
+        return proved
+    has_point, has_comma = (mark in "".join(own) for mark in ".,")
+    if separator == "," and has_point and not has_comma:
+        return "."
+    # Semicolons part the cells where commas are taken for decimals.
+    usual = "," if separator == ";" and has_comma and not has_point else None
+    return decimal_mark(islice(chain(*sample), _SAMPLE_CELLS)) or usual
 
 
 def open_logs(source: Source, rule: FileRule) -> list[RawLog]:
-    head = next(text.utf8_lines(source.blocks(), rule.encoding), b"")
-    if not (found := recognise(text.split_lines(head), rule)):
+    encoding = rule.encoding or text.encoding_of(next(source.blocks(), b""))
+    head = next(text.utf8_lines(source.blocks(), encoding), b"").splitlines(keepends=True)[: 2 * _FIRST_LINES]
+    if not (found := recognise(text.decode_lines(head), rule)):
         return []
     header, dialect, lines_above = found
-    data_starts = sum(map(len, head.splitlines(keepends=True)[:lines_above]))
+    data_starts = sum(map(len, head[:lines_above]))
 
     def batches(wanted: Wanted, tally: Tally) -> Iterator[Batch]:
-        for number, block in enumerate(text.utf8_lines(source.blocks(), rule.encoding)):
+        for number, block in enumerate(text.utf8_lines(source.blocks(), encoding)):
             if data := block if number else block[data_starts:]:
                 yield dialect.parse(data, wanted, tally)
 

@@ -13,11 +13,14 @@ from python_calamine import CalamineError, CalamineWorkbook, PasswordError, Shee
 
 from lcspark.domain.errors import InputError
 from lcspark.readers import limits
+from lcspark.readers.dates import ruling_out
 from lcspark.readers.header import Header, find_header
-from lcspark.readers.problems import Tally, damaged
+from lcspark.readers.problems import Tally, damaged, quoted
 from lcspark.readers.profile import FileRule
 from lcspark.readers.raw import Batch, RawLog, Wanted
 from lcspark.readers.sources import BLOCK_BYTES, Source
+
+_DAY_AND_MONTH = re.compile(r"\d\d?[./-]\d\d?[./-]\d{2,4}")
 
 
 def open_logs(source: Source, rule: FileRule) -> list[RawLog]:
@@ -55,8 +58,22 @@ def _column(cells: list[Any], as_text: bool) -> pa.Array:
         return pa.array(cells, pa.float64())
     if kinds in ({str}, {datetime}):
         return pa.array(cells)
+    if as_text and kinds >= {str, datetime}:
+        _check_days_not_swapped(cells)
     # Among texts, the exponent keeps a true number's point from being taken for a thousands mark.
     return pa.array([f"{cell:.17e}" if type(cell) is float and not as_text else _as_text(cell) for cell in cells])
+
+
+def _check_days_not_swapped(cells: list[Any]) -> None:
+    """A spreadsheet set to the other date order swaps day and month where it can, and leaves the rest as text."""
+    typed = {cell.date() for cell in cells if type(cell) is datetime}
+    texts = {match[0] for cell in cells if type(cell) is str and (match := _DAY_AND_MONTH.match(cell))}
+    unread = ruling_out(texts, "mdy") + ruling_out(texts, "dmy")
+    if unread and all(date.day <= 12 for date in typed) and any(date.day != date.month for date in typed):
+        raise InputError(
+            f"only some of its dates are text, such as {quoted(min(unread))}, so the spreadsheet has swapped day and "
+            "month in the others; use the file that it was made from"
+        )
 
 
 def _as_text(cell: Any) -> str:
