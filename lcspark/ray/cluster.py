@@ -19,9 +19,10 @@ from lcspark.domain.errors import InputError
 _PRIVATE = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 _PRIVATE["GLOO_SOCKET_IFNAME"] = "lo0" if sys.platform == "darwin" else "lo"
 _LIGHT = {
+    "RAY_worker_niceness": "0",  # at Ray's own low priority, workers stall on a busy machine
     "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",
-    "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.5",
-}  # each fit starts sooner
+    "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.5",  # a finished fit is noticed sooner
+}
 _CONNECT_S = 5
 
 

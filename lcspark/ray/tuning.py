@@ -52,21 +52,27 @@ class RayTune:
         from ray import tune
 
         class Record(tune.Callback):
+            ended: Callable[[int, Outcome], None]
+
+            def __getstate__(self) -> dict[str, Any]:
+                return {}  # Tune pickles its callbacks, and `ended` may hold a progress bar
+
             def on_trial_complete(self, iteration: int, trials: list[Any], trial: Any, **_: Any) -> None:
-                ended(by_place[trial.config["place"]], trial.last_result["outcome"])
+                self.ended(trial.config["place"], trial.last_result["outcome"])
 
             def on_trial_error(self, iteration: int, trials: list[Any], trial: Any, **_: Any) -> None:
-                ended(by_place[trial.config["place"]], {"error": str(trial.get_error()).strip().splitlines()[-1]})
+                self.ended(trial.config["place"], {"error": "its worker died, perhaps for want of memory"})
 
-        by_place = list(trials)
+        record = Record()
+        record.ended = lambda place, outcome: ended(trials[place], outcome)
         scheduler = stop_within and tune.schedulers.ASHAScheduler("folds", max_t=stop_within, reduction_factor=2)
         # The lake's `trials` table is what a sweep resumes from, so Tune's own records are thrown away.
         with tempfile.TemporaryDirectory() as folder, environment(_PLAIN):
             tune.Tuner(
-                tune.with_resources(tune.with_parameters(_trial, trials=by_place, run=run), resources),
+                tune.with_resources(tune.with_parameters(_trial, trials=trials, run=run), resources),
                 param_space={"place": tune.grid_search(list(range(len(trials))))},
                 tune_config=tune.TuneConfig(metric="score", mode="max", scheduler=scheduler or None, reuse_actors=True),
-                run_config=tune.RunConfig(storage_path=folder, verbose=0, callbacks=[Record()]),
+                run_config=tune.RunConfig(storage_path=folder, verbose=0, callbacks=[record]),
             ).fit()
 
 
@@ -80,5 +86,5 @@ def _trial(config: dict[str, int], trials: Sequence[Trial], run: Run) -> None:
     try:
         for outcome in run(trials[config["place"]].config):
             tune.report({"score": outcome["score"], "folds": outcome["folds"], "outcome": outcome})
-    except InputError as error:  # such as a fit that diverged: the other trials go on
+    except Exception as error:  # such as a fit that diverged: the other trials go on
         tune.report({"score": float("nan"), "folds": 0, "outcome": {"error": reason_for(error)}})

@@ -65,7 +65,8 @@ def test_a_network_scores_without_pytorch_or_scikit_learn(study, tmp_path):
     detector.save_model(tmp_path, "fusion", fitting.fit(study.windows, config()).scorer, THRESHOLDS)
     code = (
         "import sys, numpy; sys.modules.update(torch=None, sklearn=None); from lcspark import detector;"
-        "scorer = detector.load_model(sys.argv[1]).scorer; channels = dict.fromkeys(scorer.channels, numpy.ones(99, 'f4'));"
+        "scorer = detector.load_model(sys.argv[1]).scorer;"
+        "channels = dict.fromkeys(scorer.channels, numpy.ones(99, 'f4'));"
         "assert numpy.isfinite(scorer.log_odds(channels, numpy.array([98])))"
     )
     assert subprocess.run([sys.executable, "-c", code, tmp_path], check=False).returncode == 0

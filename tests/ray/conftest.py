@@ -1,0 +1,43 @@
+import shutil
+
+import pytest
+
+from lcspark.lake import Lake
+from lcspark.ray.cluster import Cluster
+from lcspark.readers import make_profile
+from lcspark.workflows.features import features
+from lcspark.workflows.ingest import ingest
+from lcspark.workflows.label import label
+from lcspark.workflows.learning.windows import Sampling
+
+
+@pytest.fixture(scope="package")
+def cluster():
+    """The one cluster of all these tests, started as the product starts it. Commands find it running."""
+    with Cluster("local") as started:
+        started.start()
+        yield started
+
+
+@pytest.fixture(scope="package")
+def _field(tmp_path_factory):
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    from lcspark.simulate import simulate_well
+
+    folder = tmp_path_factory.mktemp("field")
+    wells = [simulate_well(name, 9, seed=4, losses_per_day=8) for name in "ABCDEF"]
+    for name in ("readings", "labels"):
+        pq.write_table(
+            pa.concat_tables([getattr(it, name) for it in wells], promote_options="default"), folder / f"{name}.parquet"
+        )
+    ingest([folder / "readings.parquet"], lake := Lake(folder / "lake", create=True), make_profile())
+    label(lake, folder / "labels.parquet")
+    features(lake, sampling=Sampling(normal_windows=2000))
+    return folder / "lake"
+
+
+@pytest.fixture
+def lake(_field, tmp_path):
+    return Lake(shutil.copytree(_field, tmp_path / "lake"))

@@ -1,0 +1,101 @@
+import pytest
+
+from lcspark import detector
+from lcspark.ray.tuning import RayTune
+from lcspark.workflows import sweep as workflow
+from lcspark.workflows.engine import in_turn
+from lcspark.workflows.learning import augmenting, fit_classifier
+from lcspark.workflows.learning.config import load_config
+from lcspark.workflows.learning.neural_engine import NeuralEngine, fitting_on
+from lcspark.workflows.learning.sweep_config import SweepConfig, Trial
+from lcspark.workflows.registry import promoted_name
+
+SWEEP = """
+name = "tiny"
+model.windows = 200
+recipe.shapelets = { candidates = 50, cases = 50 }
+evaluation.folds = 3
+[sweep]
+n_shapelets = [0, 2]
+trials = 6
+folds = 2
+generators.rcgan = { iterations = 3, hidden = 4, batch_size = 16 }
+classifiers = [{ kind = "logistic" }]
+"""
+
+
+@pytest.fixture
+def settings(tmp_path):
+    (tmp_path / "sweep.toml").write_text(SWEEP)
+    return tmp_path / "sweep.toml"
+
+
+@pytest.mark.ray
+def test_a_sweep_fills_its_table_and_its_winner_can_be_promoted(cluster, lake, settings, run_cli, tmp_path):
+    code, out, err = run_cli("sweep", settings, "--lake", lake.uri, "--out", tmp_path / "out")
+    assert code == 0, err
+    trials = lake.read("trials").to_pydict()
+    assert sorted(trials["trial"]) == [f"{number:03}" for number in range(6)]
+    assert (set(trials["augmentation_factor"]), set(trials["n_shapelets"])) == ({0, 1, 2, 4}, {0, 2})
+    assert set(trials["status"]) <= {"finished", "stopped early"}
+    assert all(0 <= share <= 1 for share in trials["events_caught"] + trials["accuracy"])
+    assert "rcgan in fold 2: discriminative" in out
+    assert {"trials.png", "generated-rcgan.png"} < {path.name for path in (tmp_path / "out").iterdir()}
+    winner = detector.load_model(tmp_path / "out/model")
+    assert (len(winner.manifest["training_wells"]), winner.manifest["figures"]["wells"]) == (4, 2)
+    assert run_cli("models", "promote", winner.name, "--lake", lake.uri)[0] == 0
+    assert promoted_name(lake) == winner.name
+
+
+@pytest.mark.ray
+def test_poor_trials_are_stopped_and_a_failed_one_stops_no_other(cluster):
+    def run(quality):
+        if quality is None:
+            raise ArithmeticError("it broke")
+        return ({"score": quality, "folds": fold} for fold in (1, 2, 3, 4))
+
+    ended = {}
+    trials = [Trial(str(quality), quality) for quality in (9, 8, None, 3, 2, 1)]
+    RayTune(cluster).run_trials(trials, run, 4, lambda trial, outcome: ended.update({trial.name: outcome}))
+    assert (ended["9"]["folds"], ended["1"]["folds"]) == (4, 1)
+    assert "it broke" in ended["None"]["error"]
+
+
+class Interruptible:
+    """A tuner in this process, which is interrupted after some trials."""
+
+    run_plan = staticmethod(in_turn)
+
+    def __init__(self, most):
+        self.most, self.ran, self.wells = most, [], set()
+
+    def run_trials(self, trials, run, stop_within, ended):
+        self.wells = {well.name for well in run.__self__.study.wells} | set(run.__self__.study.windows.wells)
+        for trial in trials:
+            if len(self.ran) == self.most:
+                raise KeyboardInterrupt
+            ended(trial, list(run(trial.config))[-1])
+            self.ran.append(trial.name)
+
+
+def test_an_interrupted_sweep_resumes_and_fits_each_shared_part_once_a_fold(lake, settings, monkeypatch):
+    fits, find = [], fit_classifier.find_shapelets
+
+    class Counting(NeuralEngine):
+        def fit(self, estimator, **data):
+            fits.append("gan")
+            return super().fit(estimator, **data)
+
+    monkeypatch.setattr(augmenting, "_CHECK_ITERATIONS", 1)
+    monkeypatch.setattr(fit_classifier, "find_shapelets", lambda *given: fits.append("search") or find(*given))
+    config, first, second = load_config(settings, SweepConfig), Interruptible(4), Interruptible(None)
+    with fitting_on(Counting()):
+        with pytest.raises(KeyboardInterrupt):
+            workflow.sweep(lake, config, first)
+        assert sorted(fits) == ["gan", "gan", "search", "search"]
+        swept = workflow.sweep(lake, config, second)
+    assert fits[4:] in (["search"], ["search", "gan"])  # the winner's own
+    assert (first.ran, second.ran, swept.resumed) == (["000", "001", "002", "003"], ["004", "005"], 4)
+    assert lake.read("trials").num_rows == 6
+    assert swept.trials[0]["score"] == max(trial["score"] for trial in swept.trials)
+    assert len(second.wells) + swept.figures["tiny"].wells == 6
