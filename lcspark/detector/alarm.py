@@ -41,7 +41,7 @@ class Alarm:
             if self.event and self.event.is_open:
                 end = place + _stay_open(self.event, showing[place:], weights[place:])
                 self.event.follow(ticks[place:end], showing[place:end], probabilities[place:end])
-                self.event.look_for_ballooning(ticks[place:end])
+                self.event.look_for_ballooning(ticks[place:end], was_open=True)
                 is_open[place:end], place = True, end
                 continue
             later = rings[rings >= place]
@@ -49,7 +49,7 @@ class Alarm:
             if self.event:
                 waited = int(np.searchsorted(ticks["bin"], self.event.last_bin + _BALLOONING_BINS))
                 if place < min(ring, waited):
-                    self.event.look_for_ballooning(ticks[place : min(ring, waited)])
+                    self.event.look_for_ballooning(ticks[place : min(ring, waited)], was_open=False)
             ended_bin = self.event.last_bin if self.event else 0
             if self.event and min(ring, waited) < len(ticks):
                 final.append(self.event)

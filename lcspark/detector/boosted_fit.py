@@ -14,12 +14,12 @@ from lcspark.models.trees import tree_arrays
 
 LabelledWells = Iterable[tuple[Traces, np.ndarray]]
 
-TREES = 220
+TREES = 240
 _SETTINGS = {
     "objective": "binary:logistic",
     "max_depth": 6,
-    "eta": 0.1,
-    "min_child_weight": 30,
+    "eta": 0.09,
+    "min_child_weight": 60,
     "lambda": 30,
     "subsample": 0.7,
     "colsample_bynode": 0.4,

@@ -18,12 +18,14 @@ class Reason(IntEnum):
     NO_DATA = 2
     MISSING_CHANNELS = 3  # that the model needs
     NO_RETURNS_EXPECTED = 4  # as the profile declares
-    NO_RETURNS_YET = 5  # the paddle has never moved and the pits have never held: riserless, or a total loss
+    NO_RETURNS_YET = 5  # nothing has come back, and the pits have never held: riserless, or a total loss
     TRIPPING = 6  # with no trip tank to watch
     NOT_CIRCULATING = 7
     NO_SOUND_SENSOR = 8
     PUMPS_UNKNOWN = 9  # returns have stopped, and nothing says whether the pumps have too
 
+
+_LONGEST_TRANSFER_MINUTES = 18  # a file that opens on falling pits waits this long to call it a loss
 
 # A status is one integer: the reason, then each judged sensor's fault, then a bit for each missing channel.
 _REASON_BITS, _FAULT_BITS = 4, 3
@@ -39,6 +41,7 @@ def judge(traces: Traces) -> np.ndarray:
     pit_known, unwatched = ticks["pit_known"], ~ticks["on_trip_tank"]
     blind = ticks["pump_source"] == NO_PUMP_CHANNEL
     pit_ready = pit_known & np.isfinite(traces.pit_fall.size[1])
+    pit_ready &= ~ticks["never_held"] | ticks["never_returned"] | (ticks["pit_minutes"] > _LONGEST_TRANSFER_MINUTES)
     returns_ready = ticks["returns_known"] & np.isfinite(traces.returns_fall.size[1])
     reasons = {
         Reason.NO_RETURNS_EXPECTED: ticks["no_returns_expected"],
@@ -47,8 +50,8 @@ def judge(traces: Traces) -> np.ndarray:
         Reason.NOT_CIRCULATING: (ticks["rig_state"] == RigState.IDLE) & unwatched,
         Reason.NO_SOUND_SENSOR: ~pit_known & ~ticks["returns_known"],
         Reason.PUMPS_UNKNOWN: blind & (ticks["flow"] == 0) & ~pit_known,
+        Reason.NO_RETURNS_YET: ticks["never_returned"] & unwatched & (pit_ready | returns_ready),
         Reason.WARMING_UP: ~pit_ready & ~returns_ready,
-        Reason.NO_RETURNS_YET: ticks["never_returned"] & unwatched,
     }
     status = np.select(list(reasons.values()), list(reasons), Reason.OK) | missing
     for place, sensor in enumerate(JUDGED):

@@ -13,6 +13,7 @@ STEP_MEMORY = np.dtype(
         ("slope", "f8"),  # m3 a bin, over the last half minute
         ("drift", "f8"),  # and over the last three
         ("jitter", "f8"),  # the mean size of a change, apart from the slope
+        ("resolution", "f8"),  # the smallest change seen
         ("changes", "i8"),
         ("still_bins", "i8"),
         ("waiting_bins", "i8"),  # until a step is taken to be over
@@ -21,7 +22,8 @@ STEP_MEMORY = np.dtype(
     ]
 )
 _FASTEST_M3_BIN = 0.5  # 6,000 L/min: more than any rig pumps
-_SMALLEST_STEP_M3 = 0.17  # just over a barrel, the coarsest resolution of a pit sensor
+_SMALLEST_STEP_M3 = 0.17  # just over a barrel
+_COARSEST_M3 = 1.0  # resolution of a pit sensor
 _SLOWEST_LOGGER_BINS = 6
 
 
@@ -85,7 +87,9 @@ def _step_in(change: float, memory: np.void) -> float:
     bins, memory["still_bins"] = min(memory["still_bins"], _SLOWEST_LOGGER_BINS), 0
     surprise = change - memory["slope"] * bins
     jitter = memory["jitter"] if memory["changes"] > 5 else 0.15
-    if abs(surprise) > _SMALLEST_STEP_M3 + 0.025 * bins + 5 * jitter:
+    coarse = memory["resolution"] if memory["resolution"] <= _COARSEST_M3 else 0.0
+    memory["resolution"] = min(memory["resolution"] or np.inf, abs(change))
+    if abs(surprise) > max(_SMALLEST_STEP_M3, 1.2 * coarse) + 0.025 * bins + 5 * jitter:
         alike = memory["last_step"] != 0 and 0.85 < surprise / memory["last_step"] < 3
         memory["like_bins"] = memory["like_bins"] + bins if alike and abs(change) < _FASTEST_M3_BIN * bins else 0
         memory["last_step"] = surprise

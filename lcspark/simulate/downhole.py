@@ -23,11 +23,13 @@ class Downhole:
     ballooning: list[slice]
 
 
-def draw_downhole(rig: Rig, operations: Operations, chance: Chance, losses_per_day: float) -> Downhole:
+def draw_downhole(
+    rig: Rig, operations: Operations, chance: Chance, losses_per_day: float, already_losing: bool
+) -> Downhole:
     flow = np.where(operations.filling_pipe, 0, operations.flow_in)
     lost, losses = np.zeros(chance.rows), []
-    free_from = BINS_PER_HOUR // 3
-    for start in chance.moments(losses_per_day):
+    free_from = 0 if already_losing else BINS_PER_HOUR // 3
+    for start in [0] * already_losing + chance.moments(losses_per_day):
         if start >= free_from and (loss := _lose(lost, start, rig, flow, operations, chance)):
             losses.append(loss)
             free_from = loss.stop + BINS_PER_HOUR * 3 // 4

@@ -101,7 +101,7 @@ def _in_the_lines(rig: Rig, pumped: Series, chance: Chance) -> Series:
 
 def _pressure(rig: Rig, operations: Operations, downhole: Downhole, pumped: Series, chance: Chance) -> Series:
     lost_share = np.minimum(downhole.lost / np.maximum(pumped, 100), 1)
-    factor = 1 - chance.scale(0.02, 0.25) * lost_share + chance.scale(0.002, 0.03) * chance.wander(1500)
+    factor = 1 - chance.scale(0.02, 0.6) * lost_share + chance.scale(0.002, 0.03) * chance.wander(1500)
     motor = chance.pick(0, chance.scale(0.02, 0.2))
     factor += motor * operations.on_bottom * (1 + 0.25 * chance.wander(90))
     for spell in chance.spells(0.3, 1800, 7200):  # a washout in the string

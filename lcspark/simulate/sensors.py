@@ -58,7 +58,9 @@ def _pit(volume: Series, rough: Series, heave: Series, surges: Series, chance: C
     settling_s = chance.scale(60, 400)
     noise += lagged(lagged(bumps, settling_s), 20) * settling_s / BIN_S
     level = volume + rough * noise + chance.scale(0.02, 0.3) * heave - chance.scale(0.02, 0.15) * surges
-    return np.maximum(_rounded(level, chance.pick(0.001, 0.01, 0.016, 0.016, 0.1, 0.159)), 0)
+    return np.maximum(
+        _rounded(level, chance.pick(0.001, 0.01, 0.016, 0.016, 0.016, 0.1, 0.1, 0.159, chance.pick(0.001, 0.5))), 0
+    )
 
 
 def _paddle(rig: Rig, operations: Operations, mud: Hydraulics, rough: Series, swing: Series, chance: Chance) -> Series:

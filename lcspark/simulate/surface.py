@@ -16,8 +16,8 @@ def pit_handling(consumed_m3: Series, mud_changes: list[slice], chance: Chance) 
 
     for start in chance.moments(2.5 * busy):
         transfer(start, chance.scale(0.4, 12), chance.scale(3, 80))
-    for start in chance.moments(1.0 * busy):
-        transfer(start, -chance.scale(0.4, 12), chance.scale(15, 150))
+    for start in chance.moments(1.1 * busy):
+        transfer(start, -chance.scale(0.6, 12), chance.scale(7, 150))
     for spell in chance.spells(1.2 * busy, 600, 7200):  # a centrifuge or a mud cleaner
         added[spell] -= chance.scale(0.15, 1.5)
     for spell in chance.spells(2 * busy, 600, 7200):  # water or base oil

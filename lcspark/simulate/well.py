@@ -39,7 +39,8 @@ def simulate_well(
     chance = Chance(np.random.default_rng([seed, zlib.crc32(name.encode())]), rows)
     rig = Rig.draw(chance)
     operations = plan_operations(rig, chance)
-    downhole = draw_downhole(rig, operations, chance, losses_per_day)
+    already_losing = chance.happens(0.008 * losses_per_day) and varied  # an export can begin anywhere
+    downhole = draw_downhole(rig, operations, chance, losses_per_day, already_losing)
     channels = read_sensors(rig, operations, circulate(rig, operations, downhole, chance), chance)
     break_sensors(channels, chance)
     time = START_US + np.arange(rows) * BIN_US

@@ -14,7 +14,7 @@ from lcspark.evaluation.truth import LOSS, UNKNOWN, Truth
 from lcspark.simulate import LOSSES_PER_DAY, simulate_well
 
 SEED = 20_000  # far from the seeds of tests, the demo and the benchmarks, whose rigs it must not have seen
-WELLS, HOURS = 5000, 8
+WELLS, HOURS = 6000, 8
 # Losses are made common, to see many of them, and weighted back so that the probabilities hold at the usual rate.
 _TRAINING_LOSSES_PER_DAY = 5.0
 _LOSS_WEIGHT = 1.3 * LOSSES_PER_DAY / _TRAINING_LOSSES_PER_DAY

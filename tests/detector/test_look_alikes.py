@@ -28,6 +28,11 @@ def transfer(rig):
     rig.transfer(-8, 120, 8)
 
 
+def slow_transfer(rig):
+    rig.paddle_noise = 0.008
+    rig.transfer(-4, 120, 20)
+
+
 def dump(rig):
     rig.transfer(-3, 120, 1)
 
@@ -83,6 +88,7 @@ STAGED = [
     pump_rate_cut,
     downlink,
     transfer,
+    slow_transfer,
     dump,
     pit_switched_out,
     fast_drilling,
@@ -135,12 +141,30 @@ def test_a_trip_with_no_trip_tank_is_unscored():
     assert result.during(85, 240).probability.isna().all()
 
 
-def test_riserless_drilling_is_unscored_since_the_paddle_never_had_returns():
+@pytest.mark.parametrize("paddle_at_rest", [0.0, 8.0])
+def test_riserless_drilling_is_unscored_since_nothing_ever_came_back(paddle_at_rest):
     rig = PlainRig(hours=0.8)
     rig.lose(FLOW, -5)
-    result = scan(rig.readings().assign(flow_out_pct=0.0))
+    result = scan(rig.readings().assign(flow_out_pct=paddle_at_rest))
     assert result.events.empty
-    assert set(result.during(10, 45).status) == {"no_returns_yet: flow_out_pct dead"}
+    assert result.during(10, 45).status.str.startswith("no_returns_yet").all()
+
+
+def test_an_idle_rig_with_a_paddle_off_its_zero_is_not_taken_for_circulating():
+    rig = PlainRig()
+    rig.flow[:] = 0
+    rig.transfer(-6, 120, 20)
+    result = scan(rig.readings((*MUD_LOG, "flow_in")).assign(spp=0.0))
+    assert (len(result.events), result.daily.hours_scored.sum()) == (0, 0)
+
+
+def test_a_pressure_gauge_that_dies_is_named_even_with_no_other_pump_channel():
+    rig = PlainRig()
+    rig.lose(l_min(80), 170, 200)
+    readings = rig.readings()
+    result = scan(readings.assign(spp=readings.spp.mask(rig.span(90), 0.0)))
+    assert set(result.during(120, 165).status) == {"ok: spp dead"}
+    assert 170 < minutes_of(result.only_event().alarm_time) < 182
 
 
 @pytest.mark.parametrize(
@@ -165,6 +189,7 @@ def test_returns_through_the_choke_end_as_a_fouled_paddle_since_the_pits_hold():
     rig.paddle_factor = 1 - rig.during(120)
     result = rig.scan()
     assert result.events.volume_m3.sum() < 1
+    assert result.events.evidence.str.endswith("the pits never bore it out").all()
     assert all(minutes_of(result.events.end_time) < 130)
     assert result.during(135, 240).probability.max() < 0.3
     assert result.during(135, 240).status.str.contains("flow_out_pct").all()

@@ -137,3 +137,44 @@ def test_severity_bounds_and_sensitivity_are_settings():
     assert rig.scan(severity_bbl_h=(30, 100)).only_event().severity == "seepage"
     high, low = (rig.scan(sensitivity=level).only_event().alarm_time for level in ("high", "low"))
     assert at(120) < high < low
+
+
+@pytest.mark.parametrize(("bbl_h", "minutes"), [(60, 10), (58, 20), (380, 10)])
+def test_a_short_loss_has_its_true_rate(bbl_h, minutes):
+    rig = PlainRig()
+    rig.lose(l_min(bbl_h), 120, 120 + minutes)
+    event = rig.scan().only_event()
+    assert (event.severity, event.rate_m3_h) == ("severe", pytest.approx(0.06 * l_min(bbl_h), rel=0.15))
+
+
+@pytest.mark.parametrize("channels", [MUD_LOG, ("pit_volume", "flow_out_pct")])
+@pytest.mark.parametrize("start", [120, 52])
+def test_a_total_loss_that_takes_the_pressure_with_it_is_not_the_pumps_stopping(channels, start):
+    rig = PlainRig()
+    rig.lose(FLOW, start, start + 35)
+    rig.pressure_factor = 0.2 * (1 - 0.85 * rig.during(start, start + 35))
+    event = rig.scan(channels).only_event()
+    assert (event.severity, event.volume_m3) == ("total", pytest.approx(rig.lost_m3[-1], rel=0.2))
+
+
+def test_a_shallow_hole_at_low_pressure_is_scored():
+    rig = PlainRig()
+    rig.pressure_factor[:] = 0.045  # 870 kPa
+    rig.lose(l_min(80), 120, 160)
+    assert 120 < minutes_of(rig.scan().only_event().alarm_time) < 126
+
+
+def test_a_loss_that_is_running_at_the_first_row_rings():
+    rig = PlainRig(hours=2)
+    rig.lose(l_min(150), -5)
+    event = rig.scan().only_event()
+    assert minutes_of(event.alarm_time) < 25
+    assert event.volume_m3 == pytest.approx(rig.lost_m3[-1], rel=0.25)
+
+
+def test_a_coarse_pit_sensor_gives_the_same_volume():
+    rig = PlainRig()
+    rig.lose(l_min(60), 120, 170)
+    readings = rig.readings()
+    event = scan(readings.assign(pit_volume=(2 * readings.pit_volume).round() / 2)).only_event()
+    assert event.volume_m3 == pytest.approx(rig.lost_m3[-1], rel=0.2)

@@ -30,6 +30,7 @@ MEMORY = memory_of(
     "lasting_fall",
     "usual_fall",
     "pit_noise",
+    "flicker",  # of the quick rate, during a loss too: a coarse sensor is quiet until the level moves
     "falling_ticks",
     "recent_gain",
     "recent_step",
@@ -72,6 +73,7 @@ def hold_baselines(ticks: np.ndarray, memory: np.void) -> None:
         trend = 0.0 if tick["on_trip_tank"] else max(memory["trend"], 0.0)
         change = tick["pit_change_m3"] + trend / TICKS_PER_HOUR * tick["pit_settled"]
         _follow_pit(change, trend, tick, memory)
+        _wait_for_pits_to_hold(tick, memory)
         _follow_returns(tick, memory)
 
         pit_falling = tick["pit_known"] and memory["slow_fall"] - trend > max(0.6, 2.2 * memory["pit_noise"])
@@ -112,6 +114,8 @@ def _follow_pit(change: float, trend: float, tick: np.void, memory: np.void) -> 
     memory["pit_ticks"] += 1
     memory["first_fall"] += 0.4 * (fall - memory["first_fall"])
     memory["fall"] += 0.4 * (memory["first_fall"] - memory["fall"])
+    flicker = min(abs(memory["first_fall"] - memory["fall"]), 3 * memory["flicker"] + 1)
+    memory["flicker"] += 0.05 * (flicker - memory["flicker"])
     # Once a transfer or a loss is over, the slow rate must not go on reporting it.
     share = 0.3 if abs(memory["fall"] - memory["slow_fall"]) > 3 + 12 * memory["pit_noise"] else 0.12
     memory["first_slow_fall"] += share * (fall - memory["first_slow_fall"])
@@ -120,10 +124,20 @@ def _follow_pit(change: float, trend: float, tick: np.void, memory: np.void) -> 
     memory["unrest"] += (max(-memory["slow_fall"], 0.0) - memory["unrest"]) / min(memory["pit_ticks"], TICKS_PER_HOUR)
     if abs(memory["fall"] - trend) < 4 + 12 * memory["pit_noise"]:
         memory["seeped_m3"] += fall / TICKS_PER_HOUR
-    holds = abs(memory["slow_fall"]) < 0.2 * M3_H_PER_L_MIN * tick["flow"]
-    memory["pit_holds_ticks"] += (
-        holds and tick["pit_known"] and abs(memory["fall"]) < 0.2 * M3_H_PER_L_MIN * tick["flow"]
-    )
+    memory["pit_holds_ticks"] += tick["pit_known"] and max(memory["fall"], memory["slow_fall"]) < _STEEPEST_TREND_M3_H
+
+
+@numba.njit(cache=True, nogil=True)
+def _wait_for_pits_to_hold(tick: np.void, memory: np.void) -> None:
+    """A well may be losing from its first row. Returns are normal only once the pits have held with the pumps on."""
+    if memory["pit_holds_ticks"] >= 4 * TICKS_PER_MINUTE:
+        tick["never_returned"] = False  # mud comes back, whatever the sensor says
+    elif (
+        tick["pit_known"] and memory["fall"] > _STEEPEST_TREND_M3_H and memory["slow_fall"] > 0.5 * _STEEPEST_TREND_M3_H
+    ):
+        tick["returns_known"] = tick["returns_settled"] = False
+        tick["never_held"], memory["level_ticks"] = True, 0
+        tick["never_returned"] |= memory["fall"] > 0.6 * M3_H_PER_L_MIN * tick["flow"]
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")
@@ -158,7 +172,7 @@ def _estimate_loss(trend: float, pit_falling: bool, tick: np.void, memory: np.vo
     The pits measure it when they can. At other times it goes on at the rate they last showed, or as returns say.
     """
     fall, rate = memory["fall"] - trend, memory["loss_rate"]
-    margin = 1.5 + 6 * memory["pit_noise"]
+    margin = 1.5 + max(6 * memory["pit_noise"], 3.5 * memory["flicker"])
     clear_shortfall = max(0.02, 2.5 * memory["returns_noise"]) if tick["returns_known"] else np.inf
     returns_tell = memory["loss_shortfall"] > clear_shortfall
     goes_on = memory["recent"] > 0.6 * memory["loss_shortfall"] if returns_tell else fall < -margin
@@ -258,8 +272,6 @@ def _record(trend: float, pit_falling: bool, tick: np.void, memory: np.void) -> 
             else:
                 tick["flow_out_pct_fault"] = Fault.DEAD if dead else Fault.FOULED
             tick["returns_known"] = not dead
-    # Pits that have held while pumping show that mud comes back, whatever the sensor says.
-    tick["never_returned"] &= memory["pit_holds_ticks"] < 4 * TICKS_PER_MINUTE
     tick["suspect"] = pit_falling or memory["low_ticks"] > 1
     tick["pit_unexplained_m3"], tick["pit_steady_m3"] = memory["unexplained_m3"], memory["steady_m3"]
     tick["lost_m3"], tick["lost_by_returns_m3"] = memory["lost_m3"], memory["lost_by_returns_m3"]

@@ -22,6 +22,9 @@ MEMORY = memory_of(
     "pressure_still",
     "pressure_silent",
     "top_pressure",
+    "least_pressure",
+    "pit_level",
+    "pit_fall",
     "smooth_pressure",
     "drift",
     "rise",
@@ -40,6 +43,7 @@ _NOMINAL_LITRES_PER_STROKE = 17.0
 _RUNNING_L_MIN = 100.0
 _CIRCULATING_L_MIN = 500.0  # less than this with no pressure is a hole being kept full
 _PRESSURE_UP_KPA = 1000.0  # above a gauge's offset and the pressure trapped at a connection
+_USUAL_OFFSET_KPA = 300.0  # what a gauge reads with the pumps off, until it has read less
 _LONGEST_PIPE_FILL = 8 * TICKS_PER_MINUTE
 _FROZEN_TICKS = 15 * TICKS_PER_MINUTE
 
@@ -47,14 +51,17 @@ _FROZEN_TICKS = 15 * TICKS_PER_MINUTE
 @numba.njit(cache=True, nogil=True)
 def follow_pumps(ticks: np.ndarray, memory: np.void) -> None:
     if memory["usual_flow"] == 0:
-        memory["usual_flow"] = NOMINAL_L_MIN
+        memory["usual_flow"], memory["least_pressure"] = NOMINAL_L_MIN, _USUAL_OFFSET_KPA
         memory["flow_per_pressure"] = _NOMINAL_FLOW_PER_PRESSURE
         memory["litres_per_stroke"] = _NOMINAL_LITRES_PER_STROKE
     for tick in ticks:
         returns = tick["flow_out_pct"] if tick["flow_out_pct"] > 0 or math.isnan(tick["flow_out"]) else tick["flow_out"]
         returning = _returning(returns, memory)
         pressure = _pressure(tick, returning, memory)
-        pressure_up = pressure > max(_PRESSURE_UP_KPA, 0.06 * memory["top_pressure"])
+        above_offset = pressure - memory["least_pressure"]
+        pressure_up = above_offset > max(min(0.15 * memory["top_pressure"], 800), 0.04 * memory["top_pressure"], 350)
+        # Pits rise when the pumps stop. If they fall at a pump's pace, returns and pressure have gone to a total loss.
+        draining = _pit_fall_l_min(tick["pit_volume"], memory) > 0.4 * memory["usual_flow"]
         meter = _meter(tick, pressure, pressure_up, returning, memory)
         if not math.isnan(meter):
             source, flow = METERED, _metered_flow(tick, meter, pressure, returning, memory)
@@ -63,13 +70,15 @@ def follow_pumps(ticks: np.ndarray, memory: np.void) -> None:
         elif not math.isnan(pressure):
             source = FROM_PRESSURE
             flow = memory["flow_per_pressure"] * pressure**_PRESSURE_EXPONENT if pressure_up else 0.0
+            if not pressure_up and draining and above_offset > 200:
+                flow = memory["usual_flow"]
         else:
             source = NO_PUMP_CHANNEL
             # With nothing else to go by, the pumps are off when returns are near the least that they have been.
             stopped = (
                 memory["returns"] < 0.75 * memory["least_returns"] + 0.25 * memory["top_returns"] and not returning
             )
-            flow = 0.0 if stopped and memory["top_returns"] > 0.5 else memory["usual_flow"]
+            flow = 0.0 if stopped and memory["top_returns"] > 0.5 and not draining else memory["usual_flow"]
             if math.isnan(returns) and memory["minutes"]:
                 flow = memory["flow"]
         _time_pumps(flow, memory)
@@ -93,6 +102,20 @@ def _returning(returns: float, memory: np.void) -> bool:
 
 
 @numba.njit(cache=True, nogil=True)
+def _surely_returning(returning: bool, memory: np.void) -> bool:
+    """A paddle at rest also reads what it lately has, so it must have been seen to move."""
+    return returning and memory["top_returns"] > 1.4 * memory["least_returns"] + 2
+
+
+@numba.njit(cache=True, nogil=True)
+def _pit_fall_l_min(level: float, memory: np.void) -> float:
+    fall = (memory["pit_level"] - level) * 1000 * TICKS_PER_MINUTE if memory["pit_level"] else 0.0
+    memory["pit_level"] = level
+    memory["pit_fall"] += 0.35 * ((0.0 if math.isnan(fall) else fall) - memory["pit_fall"])
+    return memory["pit_fall"]
+
+
+@numba.njit(cache=True, nogil=True)
 def _pressure(tick: np.void, returning: bool, memory: np.void) -> float:
     """Standpipe pressure, or NaN if it cannot be believed."""
     pressure = tick["spp"]
@@ -101,13 +124,15 @@ def _pressure(tick: np.void, returning: bool, memory: np.void) -> float:
         return np.nan
     memory["pressure_still"] = memory["pressure_still"] + 1 if pressure == memory["last_pressure"] else 0
     memory["last_pressure"] = pressure
+    memory["least_pressure"] = min(memory["least_pressure"], max(pressure, 0.0))
     memory["top_pressure"] *= 1 - 1 / (12 * TICKS_PER_HOUR)
     memory["top_pressure"] += 0.1 * max(pressure - memory["top_pressure"], 0.0)  # slowly, past a pressure test
     if memory["pressure_still"] > _FROZEN_TICKS:
         if pressure > _PRESSURE_UP_KPA:
             tick["spp_fault"] = Fault.FROZEN
             return np.nan
-        if memory["top_pressure"] < _PRESSURE_UP_KPA and (returning or not memory["top_returns"]):
+        never_up = memory["top_pressure"] < _PRESSURE_UP_KPA and not memory["top_returns"]
+        if never_up or _surely_returning(returning, memory):
             tick["spp_fault"] = Fault.DEAD
             return np.nan
     return pressure
@@ -136,7 +161,7 @@ def _meter(tick: np.void, pressure: float, pressure_up: bool, returning: bool, m
     memory["meter_frozen"] = stuck and (pumps_stopped or memory["meter_frozen"] > 0)
     # Pressure with no flow is a shut-in well, unless mud is coming back or the meter has never run.
     contradicted = (pressure_up and (returning or not memory["meter_seen"])) or (
-        math.isnan(pressure) and not memory["meter_seen"] and returning
+        math.isnan(pressure) and not memory["meter_seen"] and _surely_returning(returning, memory)
     )
     memory["meter_silent"] = memory["meter_silent"] + 1 if not running and contradicted else 0
     if memory["meter_frozen"] or memory["meter_silent"] > (TICKS_PER_MINUTE if memory["meter_seen"] else 0):
@@ -182,7 +207,7 @@ def _time_pumps(flow: float, memory: np.void) -> None:
         if memory["minutes"] < 0:
             memory["last_stop_minutes"] = -memory["minutes"]
         memory["minutes"] = max(memory["minutes"], 0) + minute
-        memory["usual_flow"] = flow
+        memory["usual_flow"] += 0.05 * (flow - memory["usual_flow"])
     else:
         memory["minutes"] = min(memory["minutes"], 0) - minute
     memory["flow"] = flow

@@ -15,6 +15,7 @@ _LAGS = len(_LAGS_S)
 _LAG_SHARES = tuple(1 - math.exp(-TICK_S / lag) for lag in _LAGS_S)
 _USUAL_EXPONENT = 0.7  # a paddle's opening grows more slowly than the flow
 _STEEL_L_MIN_PER_M_TICK = 6.0 * TICKS_PER_MINUTE
+_PLAIN_LOSS_M3_TICK = -0.12  # a large loss lowers pressure and returns together, and would bend the curve
 _PADDLE, _METER = range(2)
 _LEAST_READING = (0.5, 150.0)  # % and L/min: a sensor that has never read more has seen no mud
 _FROZEN_TICKS = 15 * TICKS_PER_MINUTE
@@ -72,7 +73,7 @@ def calibrate_returns(ticks: np.ndarray, memory: np.void) -> None:
         if tick["returns_known"]:
             _learn_zero(reading, tick, memory)
             _learn_lag(reading, exponent, tick, memory)
-            if tick["returns_settled"]:
+            if tick["returns_settled"] and tick["pit_change_m3"] > _PLAIN_LOSS_M3_TICK:
                 _learn_curve(reading, memory["flows"][lag], tick, memory)
         # While the pumps slow, returns may fall as fast as they do.
         tick["lagged_flow"] = min(memory["flows"][lag], memory["flows"][0]) if tick["flow"] else memory["flows"][lag]

@@ -77,6 +77,7 @@ TICK = np.dtype(
         ("returns_known", "?"),
         ("returns_settled", "?"),
         ("never_returned", "?"),  # nothing has come back up this well yet
+        ("never_held", "?"),  # the pits have fallen fast ever since the well's first row
         ("suspect", "?"),
         ("fresh_start", "?"),  # after a trip, a long stop or a long gap, what led up to it no longer counts
         ("no_returns_expected", "?"),
