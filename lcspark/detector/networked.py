@@ -9,6 +9,7 @@ from safetensors.numpy import load_file, save_file
 
 from lcspark.detector.status import is_scored, judge
 from lcspark.detector.tracing import Traces
+from lcspark.domain.errors import InputError
 from lcspark.models.neural.compiled import CompiledNetwork
 from lcspark.models.neural.window_inputs import input_series, input_windows
 from lcspark.models.recipes import Recipe
@@ -41,6 +42,8 @@ class NetworkWindows:
     def log_odds(self, channels: dict[str, np.ndarray], at: np.ndarray) -> np.ndarray:
         """For the windows that end at these rows. It is NaN unless all that a window looks back over is known."""
         series, log_odds = input_series(self.recipe, channels), np.full(len(at), np.nan)
+        if not len(series) == len(self.knees) == len(self.network.arrays["offsets"]):  # the kernels check no bounds
+            raise InputError("the model's recipe does not fit its network; copy or train it again")
         unknown = np.append(0, np.cumsum(~np.isfinite(series).all(axis=0)))
         firsts = at + 1 - self.recipe.window
         ready = np.flatnonzero((firsts >= 0) & (unknown[at + 1] == unknown[np.maximum(firsts, 0)]))

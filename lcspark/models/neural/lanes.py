@@ -17,6 +17,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 LANES = 32 if binding.get_host_cpu_features().get("avx512f") else 16  # two vector registers
 kernel: Any = numba.njit(cache=True, nogil=True, error_model="numpy")
+_primitive: Any = intrinsic  # untyped, since callers do not pass its first argument
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 
 
@@ -53,7 +54,7 @@ def _holds_lanes(array: Any) -> bool:
     return array.dtype == types.float32 and array.layout == "C"
 
 
-@intrinsic
+@_primitive
 def load(_: Any, array: Any, index: Any) -> Any:
     """The LANES values that start at an index."""
 
@@ -63,7 +64,7 @@ def load(_: Any, array: Any, index: Any) -> Any:
     return (_LANES(array, index), emit) if _holds_lanes(array) else None
 
 
-@intrinsic
+@_primitive
 def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
     def emit(*call: Any) -> None:
         call[1].store(call[3][2], _address(*call), align=4)
@@ -71,12 +72,12 @@ def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
     return (types.void(array, index, _LANES), emit) if _holds_lanes(array) else None
 
 
-@intrinsic
+@_primitive
 def fill(_: Any, number: Any) -> Any:
     return _LANES(number), lambda *call: _vectors(*call)[0]
 
 
-@intrinsic
+@_primitive
 def multiply_add(_: Any, left: Any, right: Any, added: Any) -> Any:
     def emit(*call: Any) -> Any:
         kind = ir.FunctionType(_VECTOR, [_VECTOR] * 3)
@@ -87,7 +88,7 @@ def multiply_add(_: Any, left: Any, right: Any, added: Any) -> Any:
     return _LANES(left, right, added), emit
 
 
-@intrinsic
+@_primitive
 def if_less(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
     def emit(*call: Any) -> Any:
         vectors = _vectors(*call)
