@@ -6,6 +6,7 @@ import unicodedata
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -119,7 +120,8 @@ def _read(header: str) -> list[Meaning]:
         if not (match := _LAST_BRACKET.fullmatch(name)):
             return [] if unit else _with_bare_unit(name)
         words = set(_words(name[len(match[1]) :]))
-        if words & set(vocabulary()["other_quantity"]) or (words == {"min"} and not _is_role(stem)):
+        is_unit = inside and any(_suits(inside, it) for it in _look_up(stem))  # g/L, for a density
+        if (words & set(vocabulary()["other_quantity"]) and not is_unit) or (words == {"min"} and not _is_role(stem)):
             return []
         if inside and unit and not _only_describes(stem, inside):
             return []
@@ -165,7 +167,7 @@ def _suits(unit: str, meaning: Meaning) -> bool:
 
 def _words(text: str) -> list[str]:
     folded = unicodedata.normalize("NFKD", text.casefold().replace("%", " pct ").replace("percent", " pct "))
-    words = re.findall(r"[^\W_]+", re.sub("[\u0300-\u036f]", "", re.sub(r"\+/?-|±", " change ", folded)))
+    words = re.findall(r"[^\W_]+", re.sub("[\u0300-\u036f]", "", re.sub(r"\+/?-|±|\bg/l\b", " change ", folded)))
     return [vocabulary()["synonyms"].get(word, word) for word in words if word not in vocabulary()["fillers"]]
 
 
@@ -182,9 +184,13 @@ def _look_up(name: str) -> list[Meaning]:
 @cache
 def _index() -> dict[str, list[Meaning]]:
     index: dict[str, list[Meaning]] = defaultdict(list)
+    short_forms: dict[str, list[str]] = defaultdict(list)
+    for short, word in vocabulary()["synonyms"].items():
+        short_forms[word].append(short)
 
     def add(name: str, meaning: Meaning) -> None:
-        for key in _keys(name):
+        spellings = product(*([word, *short_forms[word]] for word in _words(name)))  # run together: PitVolAct
+        for key in (*_keys(name), *filter(None, map("".join, spellings))):
             if all(known.channel != meaning.channel for known in index[key]):
                 index[key].append(meaning)
 

@@ -34,12 +34,15 @@ T = [f"2024-03-14 10:00:{second:02}" for second in range(0, 60, 5)]
         ("Depth Hole (meas)", "hole_depth", None),
         ("钻时(min/m)", "rop", "min/m"),
         ("Total Pit Vol (bbl)", "pit_volume", "bbl"),
+        ("TANKVOLACT", "pit_volume", None),
         ("Act Pits Volume", "pit_volume", None),
         ("Standpipe Pressure (SPPA) (psi)", "spp", "psi"),
         ("Pump 1 Stroke Rate 1/min", "pump_rate", "1/min"),
         ("Hookload 1000 lbf", "hook_load", "1000 lbf"),
         ("Return Flow Rate (%)", "flow_out_pct", "%"),
         ("MFOP (L/min)", "flow_out", "L/min"),
+        ("Mud Density In (g/L)", "density_in", "g/L"),
+        ("Flow Out (Coriolis) (gpm)", "flow_out", "gpm"),
     ],
 )
 def test_headers_are_recognised(header, channel, unit):
@@ -69,6 +72,9 @@ def test_headers_are_recognised(header, channel, unit):
         "Pit Volume (G/L) (bbl)",
         "Pit Volume (suction) (bbl)",
         "Pressure (casing) (psi)",
+        "Pressure (casing)",
+        "Pit Volume (G/L)",
+        "Pit Volume (pill) (bbl)",
         "Depth (returns) (m)",
     ],
 )
