@@ -38,7 +38,8 @@ class SavedEstimator(BaseEstimator):
         try:
             with safe_open(path, "numpy") as file:
                 header = json.loads((file.metadata() or {})["lcspark"])
-                arrays = file.get_tensors()
+                names = file.keys()
+                arrays = {name: file.get_tensor(name) for name in names}
         except (OSError, SafetensorError, KeyError) as error:
             raise InputError(f"{path} is not a saved estimator ({error}); give a file written by `save`") from None
         if header["format"] > FORMAT:

@@ -78,7 +78,7 @@ def label(
         )
     for each in sorted(set(statements) - set(kept), key=lambda each: each.row):
         result.notes.append(
-            f"row {each.row} was left out: {each.well} has no readings from {each.start:%F %T} UTC on to its end"
+            f"row {each.row} was left out: {each.well} has no readings from {each.start:%F %T} to {each.end:%F %T} UTC"
         )
     if tolerance is None and not file.is_by_row and _look_rounded(kept):
         tolerance = _QUARTER_HOUR
