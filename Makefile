@@ -17,9 +17,9 @@ demo: install
 test: install
 	$(BIN)/pytest
 
-# Without Spark, Ray or a browser.
+# Without Spark or Ray.
 test-quick: install
-	$(BIN)/pytest -m "not spark and not ray and not browser"
+	$(BIN)/pytest -m "not spark and not ray"
 
 lint: install
 	$(BIN)/ruff check .

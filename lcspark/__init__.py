@@ -7,12 +7,13 @@ from lcspark.domain.errors import InputError
 
 if TYPE_CHECKING:
     from lcspark.api import ScanResult, read, scan
+    from lcspark.workflows.query import sql
 
-__all__ = ["InputError", "ScanResult", "read", "scan"]
+__all__ = ["InputError", "ScanResult", "read", "scan", "sql"]
 
 
 def __getattr__(name: str) -> Any:
     """Imported on first use, so that the command line starts without pandas."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module("lcspark.api"), name)
+    return getattr(import_module("lcspark.workflows.query" if name == "sql" else "lcspark.api"), name)

@@ -16,7 +16,7 @@ from lcspark.models.trees import tree_log_odds
 from lcspark.signals.balance.sheet import NO_PUMP_CHANNEL
 
 Shapelets = Sequence[tuple[str, np.ndarray]]
-_QUIET_PADDLE_PROBABILITY = 0.55  # enough to ring at the normal sensitivity, and not at the low
+_QUIET_PADDLE_PROBABILITY = 0.6  # enough to ring at the normal sensitivity, and not at the low
 _TREES_FILE = "trees.safetensors"
 
 

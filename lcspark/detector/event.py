@@ -42,7 +42,8 @@ class Event:
     bit_depth_m: float | None
     rig_state: str
     evidence: str
-    lost_before_m3: float  # the sheet's two running totals at the onset
+    lost_before_m3: float  # the sheet's running totals at the onset
+    unexplained_before_m3: float
     lost_by_returns_before_m3: float
     trend_m3_h: float  # how the pits fell before
     flowback_m3: float  # what an ordinary stop gives back
@@ -73,6 +74,7 @@ class Event:
             rig_state=RigState(ticks[min(1, len(ticks) - 1)]["rig_state"]).name.lower(),
             evidence=describe_evidence(ticks),
             lost_before_m3=float(onset["lost_m3"]),
+            unexplained_before_m3=float(onset["pit_unexplained_m3"]),
             lost_by_returns_before_m3=float(onset["lost_by_returns_m3"]),
             trend_m3_h=0.0 if alarm["on_trip_tank"] else max(float(onset["pit_trend_m3_h"]), 0.0),
             flowback_m3=float(onset["flowback_m3"]),
@@ -107,7 +109,11 @@ class Event:
             self.unconfirmed = max(by_pits, self.volume_m3) < _SMALLEST_SURE_M3
 
     def _lost_by(self, tick: np.void, watched_ticks: int) -> float:
-        return float(tick["lost_m3"]) - self.lost_before_m3 - self.trend_m3_h * watched_ticks / TICKS_PER_HOUR
+        estimate = float(tick["lost_m3"]) - self.lost_before_m3 - self.trend_m3_h * watched_ticks / TICKS_PER_HOUR
+        # While the pumps never settle, only the balance as it stands can say.
+        return (
+            estimate if estimate > _SMALLEST_SURE_M3 else self.unexplained_before_m3 - float(tick["pit_unexplained_m3"])
+        )
 
     def look_for_ballooning(self, ticks: np.ndarray, *, was_open: bool) -> None:
         """The mud has come back if the well flows at a stop, and the pits gain it beyond their usual flowback."""

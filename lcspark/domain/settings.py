@@ -3,7 +3,7 @@
 from datetime import datetime, time
 from fnmatch import fnmatchcase
 from typing import Annotated, Literal, TypeVar
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, PositiveFloat
 
@@ -14,6 +14,8 @@ def _known_zone(name: str) -> str:
     try:
         ZoneInfo(name)
     except (ZoneInfoNotFoundError, ValueError, OSError):
+        if spelled := {zone.lower(): zone for zone in available_timezones()}.get(name.strip().lower()):
+            return spelled
         raise ValueError(f"unknown time zone {name!r}; use an IANA name such as Europe/Oslo or UTC") from None
     return name
 

@@ -179,7 +179,7 @@ def _estimate_loss(trend: float, pit_falling: bool, tick: np.void, memory: np.vo
     refilling = rate > 1.2 and fall < rate - max(0.3 * rate, margin) and goes_on
     if tick["pit_settled"]:
         if refilling:
-            memory["loss_rate"] *= 0.999 if returns_tell else 0.99
+            memory["loss_rate"] *= 0.997 if returns_tell and tick["recent_pressure_rise"] < 0.15 else 0.97
         else:
             shown = max(memory["slow_fall"] - trend, fall - margin, 0.0) if pit_falling else 0.0
             share = 0.3 if shown > rate or not (goes_on or pit_falling) else 0.1
