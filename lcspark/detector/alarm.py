@@ -9,7 +9,7 @@ from lcspark.detector.tracing import PAST_TICKS
 from lcspark.domain.grid import BINS_PER_HOUR, BINS_PER_MINUTE, TICK_BINS
 from lcspark.signals.balance.sheet import NO_PUMP_CHANNEL
 
-_HOLDING_SHARE = 0.5  # of the threshold: an event stays open above this
+_HOLDING_SHARE = 0.4  # of the threshold: an event stays open above this
 # An event ends after 12 quiet minutes of circulation, or an hour in which nothing could be seen.
 _WATCHED_WEIGHT = 5
 _QUIET_LIMIT = 12 * BINS_PER_MINUTE * _WATCHED_WEIGHT

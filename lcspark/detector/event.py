@@ -13,6 +13,7 @@ from lcspark.domain.grid import BIN_US, TICKS_PER_HOUR, TICKS_PER_MINUTE
 from lcspark.domain.rig_states import RigState
 from lcspark.domain.settings import WellSettings
 from lcspark.signals.balance.baselines import M3_H_PER_L_MIN
+from lcspark.signals.balance.sheet import METERED
 
 _PITS_CATCH_UP_TICKS = 4 * TICKS_PER_MINUTE
 _SMALLEST_SURE_M3 = 0.15
@@ -90,8 +91,11 @@ class Event:
             self.last_bin = int(ticks["bin"][last])
             self.losing_ticks = self.watched_ticks + int(watched[: last + 1].sum())
             volume = self._lost_by(ticks[last], self.losing_ticks)
+            by_returns = ticks["lost_by_returns_m3"][last] - self.lost_by_returns_before_m3
             if self.losing_ticks < _PITS_CATCH_UP_TICKS:
-                volume = max(volume, ticks["lost_by_returns_m3"][last] - self.lost_by_returns_before_m3)
+                volume = max(volume, by_returns)
+            elif volume > 0.3 * by_returns and self._returns_measure(by_returns, ticks[last]):
+                volume = max(volume, 0.85 * by_returns)  # additions hide part of a loss from the pits
             self.volume_m3 = max(round(float(volume), 3), self.booked_m3)
             nothing_back = np.where(
                 ticks["returns_known"],
@@ -107,6 +111,11 @@ class Event:
             if self.losing_ticks < _PITS_CATCH_UP_TICKS:
                 self.volume_m3 = max(by_pits, self.booked_m3)
             self.unconfirmed = max(by_pits, self.volume_m3) < _SMALLEST_SURE_M3
+
+    def _returns_measure(self, by_returns_m3: float, tick: np.void) -> bool:
+        """Returns give a volume only with a metered flow, and a shortfall well beyond a paddle's drift."""
+        pumped_m3 = M3_H_PER_L_MIN * tick["flow"] * self.losing_ticks / TICKS_PER_HOUR
+        return tick["pump_source"] == METERED and by_returns_m3 > 0.05 * pumped_m3
 
     def _lost_by(self, tick: np.void, watched_ticks: int) -> float:
         estimate = float(tick["lost_m3"]) - self.lost_before_m3 - self.trend_m3_h * watched_ticks / TICKS_PER_HOUR

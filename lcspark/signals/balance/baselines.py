@@ -1,7 +1,8 @@
 """The well's own normal, for the pits and for returns. Both stand still while a loss is suspected.
 
 A fall in either freezes it for a while. It stays frozen for as long as the other bears it out, so a long loss never
-becomes normal, while a fouled paddle or the steady fall of fast drilling is learned.
+becomes normal, while a fouled paddle or the steady fall of fast drilling is learned. The two share a file because
+each freezes the other, and numba's cache does not notice a change to a function in another file.
 """
 
 import math
@@ -179,7 +180,7 @@ def _estimate_loss(trend: float, pit_falling: bool, tick: np.void, memory: np.vo
     refilling = rate > 1.2 and fall < rate - max(0.3 * rate, margin) and goes_on
     if tick["pit_settled"]:
         if refilling:
-            memory["loss_rate"] *= 0.997 if returns_tell and tick["recent_pressure_rise"] < 0.15 else 0.97
+            memory["loss_rate"] *= 0.998 if returns_tell and tick["recent_pressure_rise"] < 0.3 else 0.98
         else:
             shown = max(memory["slow_fall"] - trend, fall - margin, 0.0) if pit_falling else 0.0
             share = 0.3 if shown > rate or not (goes_on or pit_falling) else 0.1
