@@ -9,6 +9,9 @@ install: $(INSTALLED)
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[all,dev]"
+	@# pyspark's scripts run the python3 on the PATH. This lets $(BIN)/spark-submit work without activation.
+	grep -q '^export PATH=' $(BIN)/find-spark-home || \
+		perl -i -pe 'print qq(export PATH="$(abspath $(BIN)):\$$PATH"\n) if $$. == 2' $(BIN)/find-spark-home
 	touch $@
 
 demo: install
@@ -30,6 +33,12 @@ lint: install
 # Rebuilds the bundled model from simulated rigs.
 model: install
 	$(BIN)/python -m lcspark.workflows.build_bundled
+
+# About half an hour on two quiet cores. benchmarks/shapelets.py needs its peers, and says how to install them.
+bench: install
+	for name in detection feature_worth reading ingest nightly report neural; do \
+		$(BIN)/python -m benchmarks.$$name || exit; \
+	done
 
 # Pins what is installed now.
 constraints:

@@ -1,15 +1,18 @@
 """The `lcspark` program. Commands import their work when they run, so that `--help` answers at once."""
 
 import importlib
-import pkgutil
 import sys
 from collections.abc import Sequence
 
 import typer
 
-import lcspark.cli
 from lcspark.cli.console import warn
 from lcspark.domain.errors import InputError
+
+# In the order that `--help` lists them. Each is a function in the module of its name.
+_LOOKING = ("demo", "scan", "inspect", "watch", "simulate")
+_THE_LAKE = ("ingest", "nightly", "report", "sql", "similar", "withdraw", "compact")
+_LEARNING = ("label", "features", "train", "sweep", "evaluate", "models")
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -19,11 +22,8 @@ def _program() -> None:
     """Find lost circulation in rig sensor logs."""
 
 
-for _module in pkgutil.iter_modules(lcspark.cli.__path__):
-    if _module.name != "app" and (
-        _command := getattr(importlib.import_module(f"lcspark.cli.{_module.name}"), _module.name, None)
-    ):
-        app.command()(_command)
+for _name in (*_LOOKING, *_THE_LAKE, *_LEARNING):
+    app.command()(getattr(importlib.import_module(f"lcspark.cli.{_name}"), _name))
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
