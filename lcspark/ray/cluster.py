@@ -8,7 +8,7 @@ import socket
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -102,7 +102,7 @@ def _private_cluster() -> Iterator[None]:
             from ray._private import ray_constants
 
             ray_constants.ENABLE_RAY_CLUSTER = False  # it was read at import, which a notebook may have done already
-            try:
+            with _leaving_no_process():
                 with environment(kept | {"HOME": home}):
                     ray.init(
                         "local",
@@ -112,8 +112,25 @@ def _private_cluster() -> Iterator[None]:
                         logging_level=logging.ERROR,
                     )
                 yield
-            finally:
-                ray.shutdown()
+
+
+@contextmanager
+def _leaving_no_process() -> Iterator[None]:
+    """Shuts Ray down. A Train controller that was slow to exit can outlive that, so leftover workers are ended."""
+    import ray  # noqa: I001, since it brings its own psutil
+    import psutil
+
+    try:
+        yield
+    finally:
+        workers = []
+        for child in psutil.Process().children():
+            with suppress(psutil.Error):
+                workers += child.children(recursive=True) if child.name() == "raylet" else []
+        ray.shutdown()
+        for worker in workers:
+            with suppress(psutil.Error):
+                worker.kill()
 
 
 @contextmanager
