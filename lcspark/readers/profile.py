@@ -1,7 +1,6 @@
 """What a field says about its files: the `[[files]]` tables of a profile, and the options that add to them."""
 
 import re
-import tomllib
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 from itertools import chain
@@ -14,6 +13,7 @@ from lcspark.domain import units as known_units
 from lcspark.domain.channels import CHANNELS
 from lcspark.domain.errors import InputError
 from lcspark.domain.settings import FieldSettings, ZoneName
+from lcspark.readers.settings_file import first_cause, load_settings
 
 DateOrder = Literal["mdy", "dmy", "ymd"]
 ROLES = ("time", "date", "well")
@@ -124,32 +124,17 @@ def make_profile(
     units: Mapping[str, str] | None = None,
 ) -> Profile:
     """A profile, or the one in a TOML file, with the options as a last rule for every file."""
-    base = profile if isinstance(profile, Profile) else Profile() if profile is None else _load(Path(profile))
+    if isinstance(profile, Path | str):
+        profile = load_settings(Path(profile), Profile, "profile")
+    base = profile or Profile()
     order = date_order and date_order.lower()
     options = {"well": well, "timezone": timezone, "date_order": order, "columns": columns, "units": units}
     given = {name: value for name, value in options.items() if value is not None and value != {}}
     try:
         return base.model_copy(update={"files": (*base.files, FileRule.model_validate(given))}) if given else base
     except ValidationError as error:
-        first = error.errors()[0]
-        option = str(first["loc"][0]).replace("_", "-").removesuffix("s")
-        raise InputError(f"--{option}: {first['msg'].removeprefix('Value error, ')}") from None
-
-
-def _load(path: Path) -> Profile:
-    from lcspark.readers.text import decode
-
-    try:
-        return Profile.model_validate(tomllib.loads(decode(path.read_bytes())))
-    except OSError as error:
-        raise InputError(f"cannot read the profile {path}: {error.strerror}") from None
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"the profile {path} is not valid TOML: {error}") from None
-    except ValidationError as error:
-        first = error.errors()[0]
-        place = " ".join(f"#{part + 1}" if isinstance(part, int) else part for part in first["loc"][:3])
-        cause = "there is no such setting" if first["type"] == "extra_forbidden" else first["msg"]
-        raise InputError(f"the profile {path}, at {place}: {cause.removeprefix('Value error, ')}") from None
+        option = str(error.errors()[0]["loc"][0]).replace("_", "-").removesuffix("s")
+        raise InputError(f"--{option}: {first_cause(error)}") from None
 
 
 def _one_of(name: str, known: Sequence[str]) -> str:

@@ -40,6 +40,7 @@ def test_a_bad_option_is_named(options, cause):
     [
         ("[[files]", "not valid TOML"),
         ('[[files]]\nzone = "UTC"', "files #1 zone: there is no such setting"),
+        ("[[files]]\n[[files]]\npattern = 3", "at files #2 pattern: Input should be"),
         ('[[files]]\nwell_pattern = "A-1"', "one pair of brackets"),
     ],
 )

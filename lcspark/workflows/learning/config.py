@@ -1,14 +1,13 @@
 """A training file. conf/train-svm.toml explains each setting."""
 
-import tomllib
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import Field, ValidationError, ValidationInfo, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from lcspark.domain.errors import InputError
 from lcspark.models.recipes import Recipe, Section, named_recipe
-from lcspark.readers.text import decode
+from lcspark.readers.settings_file import load_settings
 
 Grid = dict[str, list[Any]]
 GeneratorName = Literal["timegan", "rcgan", "oversample"]
@@ -76,7 +75,7 @@ class Evaluation(Section):
 
 
 class TrainConfig(Section):
-    name: str = Field(default="model", pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,59}$")  # it names a folder
+    name: str = "model"
     seed: int = Field(default=0, ge=0, lt=2**31)
     model: ModelChoice = ModelChoice()
     recipe: Recipe = Field(default=named_recipe(), validate_default=True)
@@ -85,6 +84,13 @@ class TrainConfig(Section):
     online: Online = Online()
     alarms: Alarms = Alarms()
     evaluation: Evaluation = Evaluation()
+
+    @field_validator("name")
+    @classmethod
+    def _can_name_a_folder(cls, name: str) -> str:
+        if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,59}", name):
+            raise ValueError("use up to 60 letters, digits, dots, hyphens and underscores")
+        return name
 
     @field_validator("recipe", mode="before")
     @classmethod
@@ -109,19 +115,5 @@ Config = TypeVar("Config", bound=TrainConfig)
 
 def load_config(path: Path, form: type[Config] = TrainConfig) -> Config:  # type: ignore[assignment]
     """With no `name`, the model is named after its kind."""
-    try:
-        given = tomllib.loads(decode(path.read_bytes()))
-        config = form.model_validate(given)
-    except OSError as error:
-        raise InputError(f"cannot read the training file {path}: {error.strerror}") from None
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"the training file {path} is not valid TOML: {error}") from None
-    except ValidationError as error:
-        first = error.errors()[0]
-        causes = {
-            "extra_forbidden": "there is no such setting",
-            "string_pattern_mismatch": "use up to 60 letters, digits, dots, hyphens and underscores",
-        }
-        cause = causes.get(first["type"], first["msg"].removeprefix("Value error, "))
-        raise InputError(f"the training file {path}, at {'.'.join(map(str, first['loc']))}: {cause}") from None
-    return config if "name" in given else config.model_copy(update={"name": config.model.kind})
+    config = load_settings(path, form, "training file")
+    return config if "name" in config.model_fields_set else config.model_copy(update={"name": config.model.kind})
