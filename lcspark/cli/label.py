@@ -1,3 +1,4 @@
+import math
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated
@@ -45,13 +46,17 @@ def label(
         for verdict, events in (("confirmed", confirm), ("dismissed", dismiss))
         for event in events or ()
     ]
+    if tolerance is not None and math.isnan(tolerance):
+        raise InputError("--tolerance takes a number of minutes")
     if file and verdicts:
         raise InputError("give a file, or --confirm and --dismiss, but not both at once")
     if both := sorted(set(confirm or ()) & set(dismiss or ())):
         raise InputError(f"the event {both[0]} is both confirmed and dismissed; give it once")
+    leeway = None if tolerance is None else timedelta(minutes=tolerance)
     with storage_failures_reported():
         opened = Lake(lake)
         if verdicts:
+            workflow.check_suits_verdicts(leeway, rest_normal, replace)
             result = workflow.judge(opened, verdicts)
         elif file:
             rule = reading.profile_from_options(well, timezone, date_order, profile=profile).for_file(
@@ -59,7 +64,6 @@ def label(
             )
             claims = {role: headers[0] for role, headers in rule.claims().items() if role in ROLES and headers}
             claims |= {role.strip().lower(): header for role, _, header in (it.partition("=") for it in column or ())}
-            leeway = None if tolerance is None else timedelta(minutes=tolerance)
             result = workflow.label(
                 opened, file, rule, claims, tolerance=leeway, rest_normal=rest_normal, replace=replace
             )

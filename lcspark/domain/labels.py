@@ -15,7 +15,7 @@ LABELS = pa.schema(
         ("label", pa.string()),
         ("tolerance_s", pa.int64()),  # how far a loss's written times may be from its true ones
         ("volume_m3", pa.float64()),  # the mud lost, where it is known
-        ("source", pa.string()),  # the file's absolute path: labelling it again replaces its rows
+        ("source", pa.string()),  # the file's absolute path
     ]
 )
 

@@ -1,13 +1,12 @@
 """Keeping a field's labels and verdicts in its lake. A file is taken whole or not at all."""
 
-import difflib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -15,13 +14,11 @@ from lcspark.domain.errors import InputError
 from lcspark.domain.labels import LABELS, VERDICTS
 from lcspark.domain.tables import EVENTS
 from lcspark.lake import Lake
-from lcspark.lake.intake import READINGS, readings_ledger
-from lcspark.lake.series import times
-from lcspark.readers.problems import quoted
+from lcspark.readers.problems import counted, quoted
 from lcspark.readers.profile import FileRule
 from lcspark.workflows.label_file import LabelFile, Statement
+from lcspark.workflows.label_wells import StoredWells
 
-_EPOCH, _MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
 _QUARTER_HOUR = timedelta(minutes=15)
 _LABEL_OF = {"confirmed": "loss", "dismissed": "normal"}
 
@@ -57,16 +54,16 @@ def label(
     replace: bool = False,
 ) -> Labelled:
     """`rule` may give the well, the time zone and the date order. The zone defaults to that of each well's readings."""
-    rule, wells, file = rule or FileRule(), _Wells(lake), LabelFile(path, claims or {})
-    given = rule.well and rule.well.replace("{stem}", path.stem).replace("{folder}", path.absolute().parent.name)
+    rule, wells, file = rule or FileRule(), StoredWells(lake), LabelFile(path, claims or {})
+    holds_verdicts, source = file.columns.holds_verdicts, str(path.absolute())
+    if holds_verdicts:
+        check_suits_verdicts(tolerance, rest_normal, replace)
     statements = file.statements(
-        lambda name: wells.named(given or name or wells.of_file(path)),
-        lambda well: rule.timezone or wells.readings[well].timezone,
-        rule.date_order,
+        partial(wells.in_file, path, rule), lambda well: rule.timezone or wells.readings[well].timezone, rule.date_order
     )
     if not statements:
-        raise InputError(f"{path} holds no {'verdict' if file.holds_verdicts else 'label'}; fill in at least one row")
-    if file.holds_verdicts:
+        raise InputError(f"{path} holds no {'verdict' if holds_verdicts else 'label'}; fill in at least one row")
+    if holds_verdicts:
         return judge(lake, statements)
     result, kept = Labelled(), wells.with_readings(statements)
     if not kept:
@@ -80,26 +77,40 @@ def label(
         result.notes.append(
             f"row {each.row} was left out: {each.well} has no readings from {each.start:%F %T} to {each.end:%F %T} UTC"
         )
-    if tolerance is None and not file.is_by_row and _look_rounded(kept):
+    if tolerance is None and not file.columns.is_by_row and _look_rounded(kept):
         tolerance = _QUARTER_HOUR
         result.notes.append("every loss starts and ends on a quarter hour, so --tolerance is taken as 15 minutes")
     if rest_normal:
         kept += [Statement(0, "normal", well, *wells.span(well)) for well in sorted({str(it.well) for it in kept})]
-    _keep(lake, kept, tolerance or timedelta(0), str(path.absolute()), replace)
+    _keep(lake, kept, tolerance or timedelta(0), source, replace)
+    if dropped := _no_longer_said(lake, source, statements):
+        result.notes.append(
+            f"the lake still has {counted(dropped, 'earlier loss label')} that this file no longer holds; if they were "
+            "mistakes, label it again with --replace"
+        )
     return result.count(kept)
+
+
+def check_suits_verdicts(tolerance: timedelta | None, rest_normal: bool, replace: bool) -> None:
+    if tolerance is not None or rest_normal or replace:
+        raise InputError(
+            "--tolerance, --rest-normal and --replace go with labels, not verdicts; give the verdicts alone, then "
+            "`--well NAME --rest-normal` for a well that was reviewed throughout"
+        )
 
 
 def mark_normal(lake: Lake, well: str, replace: bool = False) -> Labelled:
     """All of a reviewed well's readings so far, apart from its losses and ignored time."""
-    wells = _Wells(lake)
-    whole = [Statement(0, "normal", wells.named(well), *wells.span(wells.named(well)))]
+    wells = StoredWells(lake)
+    name = wells.named(well)
+    whole = [Statement(0, "normal", name, *wells.span(name))]
     _keep(lake, whole, timedelta(0), None, replace)
     return Labelled().count(whole)
 
 
 def judge(lake: Lake, statements: Sequence[Statement]) -> Labelled:
     """An id that the lake no longer has, after a rescoring, falls back on the times that came with it."""
-    events, wells = lake.read("events", EVENTS), _Wells(lake)
+    events, wells = lake.read("events", EVENTS), StoredWells(lake)
     named = events.filter(pc.is_in(events["event_id"], pa.array([it.event_id for it in statements], pa.string())))
     spans = {row["event_id"]: (row["well"], row["onset_time"], row["end_time"]) for row in named.to_pylist()}
     placed = []
@@ -145,53 +156,22 @@ def _keep(lake: Lake, statements: Sequence[Statement], tolerance: timedelta, sou
     lake.update("labels", LABELS, change)
 
 
+def _no_longer_said(lake: Lake, source: str, statements: Sequence[Statement]) -> int:
+    """How many losses from an earlier edition of the file still stand, in the wells that it names now."""
+    said, wells = (
+        {(it.well, it.start, it.end) for it in statements if it.says == "loss"},
+        {it.well for it in statements},
+    )
+    own = lake.read("labels", LABELS).filter((pc.field("source") == source) & (pc.field("label") == "loss"))
+    return sum(
+        it["well"] in wells and (it["well"], it["start_time"], it["end_time"]) not in said for it in own.to_pylist()
+    )
+
+
 def _row(statement: Statement) -> dict[str, Any]:
     return {"well": statement.well, "start_time": statement.start, "end_time": statement.end}
 
 
 def _look_rounded(statements: Sequence[Statement]) -> bool:
     moments = [moment for each in statements if each.says == "loss" for moment in (each.start, each.end) if moment]
-    return bool(moments) and not any((moment - _EPOCH) % _QUARTER_HOUR for moment in moments)
-
-
-class _Wells:
-    """The wells that a lake has readings of."""
-
-    def __init__(self, lake: Lake) -> None:
-        self._lake = lake
-        self.readings = {name: well for name, well in readings_ledger(lake).contents.wells.items() if well.files}
-
-    def named(self, name: str) -> str:
-        alike = [well for well in self.readings if well.casefold() == name.strip().casefold()]
-        if name in self.readings or len(alike) == 1:
-            return name if name in self.readings else alike[0]
-        close = difflib.get_close_matches(name[:200], self.readings, 1)
-        hint = f"did you mean {close[0]!r}? Correct the name" if close else "name it as `readings` does"
-        raise InputError(f"the lake has no well {quoted(name)}; {hint}, or ingest its files first")
-
-    def of_file(self, path: Path) -> str:
-        """For a file with no well column: the well that it was ingested as, or that it is named after."""
-        files = self._lake.read("files").to_pylist() if self._lake.has("files") else []
-        for name in (*(row["wells"] for row in files if row["source"] == path.absolute().as_posix()), path.stem):
-            if name in self.readings:
-                return name
-        raise InputError("it does not say which well it is about; add a well column, or --well NAME")
-
-    def span(self, well: str) -> tuple[datetime, datetime]:
-        files = self.readings[well].files
-        return _EPOCH + files[0].first * _MICROSECOND, _EPOCH + files[-1].last * _MICROSECOND
-
-    def with_readings(self, statements: Sequence[Statement]) -> list[Statement]:
-        by_well: dict[str, list[Statement]] = {}
-        for each in statements:
-            by_well.setdefault(str(each.well), []).append(each)
-        found = []
-        for well, own in by_well.items():
-            bounds = [[((moment or _EPOCH) - _EPOCH) // _MICROSECOND for moment in (it.start, it.end)] for it in own]
-            (starts, ends), has_readings = np.array(bounds).T, np.zeros(len(own), bool)
-            for file in self.readings[well].files:
-                if (~has_readings & (starts <= file.last) & (ends >= file.first)).any():
-                    stamps = times(READINGS.read(self._lake.files, file, ["time"]))
-                    has_readings |= np.searchsorted(stamps, ends, "right") > np.searchsorted(stamps, starts)
-            found += [own[place] for place in np.flatnonzero(has_readings)]
-        return found
+    return bool(moments) and not any(moment.timestamp() % _QUARTER_HOUR.total_seconds() for moment in moments)

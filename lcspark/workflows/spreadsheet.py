@@ -18,6 +18,11 @@ def write_csv(table: pa.Table, file: TextIO, *, header: bool = True) -> None:
         writer.writerows(zip(*(map(_cell, column.to_pylist()) for column in batch.columns), strict=True))
 
 
+def unguarded(text: str) -> str:
+    """The text that `write_csv` was given for this cell."""
+    return text[1:] if text.startswith("'") and text[1:].startswith(_FORMULA_STARTS) else text
+
+
 def _cell(value: object) -> object:
     if isinstance(value, datetime):
         return value.isoformat().replace("+00:00", "Z")

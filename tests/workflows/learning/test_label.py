@@ -1,3 +1,4 @@
+import io
 from datetime import UTC, datetime
 
 import openpyxl
@@ -6,6 +7,7 @@ import pytest
 
 from lcspark.domain.tables import EVENTS
 from lcspark.workflows.label import known_labels
+from lcspark.workflows.spreadsheet import write_csv
 from tests.lake.support import files_under
 
 HEADER = "well,start_time,end_time,label\n"
@@ -36,6 +38,14 @@ def at(hour, minute=0):
         (HEADER + "A,2025-01-01T01:10:00Z,2025-01-01T02:05:00Z,loss\n", []),
         ("\ufeffWell;From;To;Type\n a ;2025-01-01 01:10;2025-01-01 02:05;Partial Loss\n;;;\n", []),
         ("Start,End\n2025-01-01 01:10,2025-01-01 02:05\n", ["--well", "A"]),
+        ("Well,Start date,Start time,End date,End time\nA,2025-01-01,01:10,2025-01-01,02:05\n", []),
+        ("Well,Start date,End date\nA,2025-01-01 01:10,2025-01-01 02:05\nTotal,,\n", []),
+        ("Well,Start (UTC),End (UTC)\nA,2025-01-01 01:10,2025-01-01 02:05\n", ["--timezone", "Europe/Oslo"]),
+        (
+            "well,On (UTC+2),Off (UTC+2)\nA,2025-01-01 03:10,2025-01-01 04:05\n",
+            ["--column=start_time=On (UTC+2)", "--column=end_time=Off (UTC+2)"],
+        ),
+        ("well,start,end,type,note\nA,2025-01-01 01:10,2025-01-01 02:05,Lost-circulation.,cured\n", []),
         ("well,date,from,to\nA,01.01.2025,01:10,02:05\n", []),
         (HEADER + "A,31/12/2024 19:10,31/12/2024 20:05,1\n", ["--timezone", "America/Chicago"]),
         (HEADER + "A,2025-01-01T02:10+01:00,2025-01-01T03:05+01:00,loss\n", ["--timezone", "America/Chicago"]),
@@ -104,6 +114,9 @@ def test_a_label_on_each_row_of_a_rig_file(add, lake):
         ("A,2025-01-01 01:00,soon,loss", "row 2 has 'soon' for its end_time"),
         ("A,2025-01-01 01:00,2025-01-01 02:00,kick", "row 2 has the label 'kick'"),
         ("A,2025-01-01 01:00,2025-01-01 02:00,", "row 2 has no label"),
+        ("A,,,loss", "row 2 has '' for its start_time"),
+        ("A,2025-01-01 01:00,,loss", "row 2 has '' for its end_time"),
+        ("A,2025-01-01 01:00,2025-01-01 02:00,-1", "row 2 has the label '-1'"),
         ("A,01/02/2025 01:00,01/02/2025 02:00,loss", "--date-order"),
     ],
 )
@@ -153,3 +166,68 @@ def test_verdicts_become_labels_and_the_latest_stands(add, run_cli, lake):
     assert kept(lake) == [("A", "01:12:00", "02:00:00", "loss"), ("B", "08:00:00", "08:59:55", "loss")]
     assert "no event 'e3'" in add("event_id,verdict\ne3,dismissed\n")[2]
     assert "no verdict column" in add("event_id,well,onset_time,end_time\ne2,B,2025-01-01T08:00Z,\n")[2]
+
+
+@pytest.mark.parametrize("name", ["=A", "+A", "-A", "@A"])
+def test_an_exported_well_that_looks_like_a_formula_is_taken_back(add, run_cli, lake, tmp_path, name):
+    (tmp_path / "rig.csv").write_text("time,pit_volume (m3)\n2025-01-01 01:00:00,50\n2025-01-01 01:20:00,49\n")
+    run_cli("ingest", tmp_path / "rig.csv", "--lake", lake.uri, f"--well={name}")
+    event = {"event_id": "e", "well": name, "onset_time": at(1, 10), "end_time": at(2, 5), "verdict": "confirmed"}
+    write_csv(pa.Table.from_pylist([event]), exported := io.StringIO())
+    assert f"'{name}" in exported.getvalue()
+    assert add(exported.getvalue())[0] == 0
+    assert kept(lake) == [(name, "01:10:00", "02:05:00", "loss")]
+
+
+def test_a_list_that_numbers_its_rows_is_still_labels(add, lake):
+    add(f"event_id,{HEADER}1,A,2025-01-01 01:10,2025-01-01 02:05,loss\n2,A,2025-01-01 01:00,2025-01-01 03:00,normal\n")
+    assert kept(lake) == [("A", "01:00:00", "03:00:00", "normal"), *ONE_LOSS]
+    assert lake.read("labels").num_rows == 2
+
+
+@pytest.mark.parametrize(("loss", "normal"), [("Loss", "Normal"), (1, 0), ("Kick", "normal")])
+def test_labels_under_an_unknown_header_are_not_taken_for_losses(add, lake, loss, normal):
+    rows = f"A,2025-01-01 01:10,2025-01-01 02:05,{loss}\nA,2025-01-01 03:00,2025-01-01 04:00,{normal}\n"
+    code, _, errors = add("well,start,end,Finding\n" + rows)
+    assert (code, kept(lake)) == (2, [])
+    assert "'Finding' looks like one" in errors
+
+
+def test_a_second_sheet_of_labels_is_not_passed_over(run_cli, lake, tmp_path):
+    book = openpyxl.Workbook()
+    for well in "AB":
+        sheet = book.create_sheet(well)
+        sheet.append(["Well", "Start", "End"])
+        sheet.append([well, datetime(2025, 1, 1, 1, 10), datetime(2025, 1, 1, 2, 5)])
+    book.save(tmp_path / "losses.xlsx")
+    assert "sheets 'A' and 'B'" in run_cli("label", tmp_path / "losses.xlsx", "--lake", lake.uri)[2]
+    book["B"].delete_rows(2)
+    book.save(tmp_path / "losses.xlsx")
+    run_cli("label", tmp_path / "losses.xlsx", "--lake", lake.uri)
+    assert kept(lake) == ONE_LOSS
+
+
+def test_wells_are_named_as_ingest_names_them(add, lake, tmp_path):
+    text = f"{HEADER}Alpha  1,2025-01-01 01:10,2025-01-01 02:05,loss\nB,2025-01-01 03:00,2025-01-01 04:00,normal\n"
+    assert "would merge the labels of 'Alpha 1' and 'B'" in add(text, "--well", "A")[2]
+    (tmp_path / "profile.toml").write_text('[[files]]\nrename = {"Alpha 1" = "A"}')
+    add(text, "--profile", tmp_path / "profile.toml")
+    assert kept(lake) == [*ONE_LOSS, ("B", "03:00:00", "04:00:00", "normal")]
+
+
+def test_a_rig_files_rows_of_units_and_totals_hold_no_label(add, lake):
+    rows = "".join(f"A,2025-01-01 01:00:{second:02},1\n" for second in (0, 5, 10))
+    assert add(f"well,time,label\n-,-,-\n{rows}Total,sum,3\n")[0] == 0
+    assert kept(lake) == [("A", "01:00:00", "01:00:10", "loss")]
+
+
+def test_a_corrected_file_is_told_that_its_old_loss_stands(add):
+    first, corrected = (f"{HEADER}A,2025-01-01 0{hour}:10,2025-01-01 0{hour + 1}:05,loss\n" for hour in (1, 5))
+    assert add(first)[2] == add(first)[2] == ""
+    assert "1 earlier loss label" in add(corrected)[2]
+    assert add(corrected, "--replace")[2] == ""
+
+
+def test_options_for_labels_are_not_ignored_with_verdicts(add, run_cli, lake):
+    assert "not verdicts" in add("event_id,verdict\ne1,dismissed\n", "--rest-normal")[2]
+    assert "not verdicts" in run_cli("label", "--lake", lake.uri, "--confirm", "e1", "--replace")[2]

@@ -1,0 +1,153 @@
+"""The columns of a file of labels: which one fills each role, which form the file has, and what its words mean."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from lcspark.domain.channels import M3_PER_BBL
+from lcspark.domain.errors import InputError
+from lcspark.readers import names, read_columns
+from lcspark.readers.numbers import decimal_mark, distinct_texts, to_numbers
+from lcspark.readers.problems import quoted
+from lcspark.readers.raw import Cells
+from lcspark.readers.stamps import offset_of
+
+
+def _also_in_utc(*headers: str) -> tuple[str, ...]:
+    return (*headers, *(f"{header} (utc)" for header in headers))
+
+
+# The headers that may fill each role, the likeliest first.
+HEADERS = {
+    "well": ("well", "well_name", "well_id", "wellbore"),
+    "start_time": _also_in_utc("start_time", "start", "from", "time_from", "begin", "onset_time", "onset"),
+    "end_time": _also_in_utc("end_time", "end", "to", "time_to", "stop"),
+    "time": _also_in_utc("time", "timestamp", "datetime", "date_time"),
+    "date": ("start_date", "date", "day"),
+    "end_date": ("end_date",),
+    "label": ("label", "class", "loss", "is_loss", "lost_circulation", "type", "event", "status", "category"),
+    "volume_m3": ("volume_m3", "volume (m3)"),
+    "volume_bbl": ("volume_bbl", "volume (bbl)"),
+    "event_id": ("event_id",),
+    "verdict": ("verdict",),
+}
+_WORDS = {
+    "label": {
+        "loss": "loss,losses,lost circulation,loss of circulation,lost returns,mud loss,mud losses,lc,seepage,partial,"
+        "severe,total,seepage loss,partial loss,severe loss,total loss,1,true,yes,y",
+        "normal": "normal,no loss,ok,0,false,no,n",
+        "ignore": "ignore,unknown,unsure",
+    },
+    "verdict": {
+        "confirmed": "confirmed,confirm,loss,real,1,true,yes,y",
+        "dismissed": "dismissed,dismiss,normal,false alarm,0,false,no,n",
+    },
+}
+_BLANKS = ("", "nan", "na", "n/a")
+
+
+class LabelColumns:
+    """`claims` gives the header of a role, where it is not one of the usual ones."""
+
+    def __init__(self, path: Path, claims: Mapping[str, str]) -> None:
+        if unknown := sorted(set(claims) - set(HEADERS)):
+            raise InputError(f"a file of labels has no column for {unknown[0]!r}; use one of {', '.join(HEADERS)}")
+        wanted = HEADERS | {role: (header,) for role, header in claims.items()}
+        usual = list(dict.fromkeys(header for headers in wanted.values() for header in headers))
+        self._table = read_columns(path, usual)
+        self._headers = {
+            role: found[0]
+            for role, headers in wanted.items()
+            if (found := [header for header in headers if header in self._table.column_names])
+        }
+        if absent := sorted(set(claims) - set(self._headers)):
+            raise InputError(f"{path} has no column {claims[absent[0]]!r}; check --column {absent[0]}=HEADER")
+        self._settle_form(path)
+        self.holds_verdicts = self.has("verdict")
+        self.is_by_row = not self.holds_verdicts and not self.has("start_time", "end_time")
+        if self.is_by_row and not self.has("time", "label"):
+            raise InputError(
+                f"{path} needs the columns start_time and end_time, or time and label, or event_id and verdict; "
+                "name others with --column ROLE=HEADER"
+            )
+        if not self.holds_verdicts and not self.has("label"):
+            self._check_lists_only_losses(path, usual)
+
+    def has(self, *roles: str) -> bool:
+        return all(role in self._headers for role in roles)
+
+    def cells(self, role: str) -> Cells:
+        return self._table[self._headers[role]]
+
+    def days(self, role: str) -> Cells | None:
+        """The column of dates that goes with a column of times."""
+        own = "end_date" if role == "end_time" and self.has("end_date") else "date"
+        return self.cells(own) if self.has(own) else None
+
+    def offset(self, role: str) -> int | None:
+        """The microseconds ahead of UTC that a header such as `Start (UTC)` states."""
+        return offset_of(names.split_unit(self._headers[role])[1] or "")
+
+    def texts(self, role: str) -> np.ndarray:
+        if not self.has(role):
+            return np.full(self._table.num_rows, "", dtype=object)
+        texts, text_of = distinct_texts(self.cells(role))
+        return np.array([text.strip() for text in texts], dtype=object)[text_of]
+
+    def meanings(self, rows: np.ndarray) -> np.ndarray:
+        """The label or verdict of each of those rows, or "". A list of intervals with no label is a list of losses."""
+        role = "verdict" if self.holds_verdicts else "label"
+        if not self.has(role):
+            return np.full(len(rows), "loss", dtype=object)
+        texts, text_of = distinct_texts(self.cells(role).take(rows))
+        meanings = _meanings(texts, role)
+        if None in meanings:
+            first = meanings.index(None)
+            row = rows[np.argmax(text_of == first)] + 1
+            raise InputError(f"row {row} has the {role} {quoted(texts[first])}; use one of {', '.join(_WORDS[role])}")
+        return np.array(meanings, dtype=object)[text_of]
+
+    def volumes_m3(self) -> list[float | None]:
+        for role, m3 in (("volume_m3", 1), ("volume_bbl", M3_PER_BBL)):
+            if self.has(role):
+                numbers = to_numbers(self.cells(role), decimal_mark(self.texts(role))).values.to_pylist()
+                return [None if number is None else abs(number) * m3 for number in numbers]
+        return [None] * self._table.num_rows
+
+    def _settle_form(self, path: Path) -> None:
+        headers = self._headers
+        if self.has("date", "end_date") and not self.has("start_time") and not self.has("end_time"):
+            headers.update(start_time=headers.pop("date"), end_time=headers.pop("end_date"))
+        if self.has("date") and not self.has("time") and not self.has("start_time"):
+            headers["time"] = headers.pop("date")
+        # People number their own intervals too. It is `onset_time` that marks an export of the detector's events.
+        is_own_list = self.has("start_time", "end_time") and headers["start_time"] != "onset_time"
+        if self.has("event_id") and not self.has("verdict") and not is_own_list:
+            if not self.has("label"):
+                raise InputError(f"{path} lists events with no verdict column; add one, holding confirmed or dismissed")
+            headers["verdict"] = headers.pop("label")
+
+    def _check_lists_only_losses(self, path: Path, usual: list[str]) -> None:
+        """Labels under a header that is not known would turn normal time into losses."""
+        others = read_columns(path, usual, others=True).drop_columns(self._table.column_names)
+        for header, cells in zip(others.column_names, others.columns, strict=True):
+            texts = distinct_texts(cells)[0]
+            meanings = set(_meanings(texts, "label"))
+            if "normal" in map(_plain, texts) or (None not in meanings and meanings & {"normal", "ignore"}):
+                raise InputError(
+                    f"{path} has no label column, but its column {quoted(header)} looks like one; name it with "
+                    "--column label=HEADER, or, if every row is a loss, add a column `label` that says so"
+                )
+
+
+def _meanings(texts: list[str], role: str) -> list[str | None]:
+    words = {word: meaning for meaning, listed in _WORDS[role].items() for word in listed.split(",")}
+    known = dict.fromkeys(_BLANKS, "") | words
+    return [known.get(_plain(text)) for text in texts]
+
+
+def _plain(text: str) -> str:
+    """A minus sign stays, since -1 is not 1."""
+    return names.plain(re.sub(r"_|\b-", " ", text)).casefold().removesuffix(".0").rstrip(".")
