@@ -15,6 +15,7 @@ from lcspark.evaluation.tally import STEPS, WellTally
 
 ENOUGH_WELLS, ENOUGH_LOSSES, ENOUGH_NORMAL_DAYS = 5, 10, 3
 _RESAMPLES = 400
+_LEAST_RESAMPLED = 3  # wells behind a figure: drawing one well again and again would call it certain
 _TAILS = (0.025, 0.975)
 
 
@@ -43,12 +44,13 @@ class Figures(BaseModel):
         once = np.ones(len(tallies), np.int64)
         values = _event_figures(tallies, once) | window_figures(counts.sum(axis=0))
         resamples = []
-        if len(tallies) > 2:
+        if len(tallies) >= _LEAST_RESAMPLED:
             for times in np.random.default_rng(seed).multinomial(len(tallies), once / len(tallies), _RESAMPLES):
                 resamples.append(_event_figures(tallies, times) | window_figures(np.tensordot(times, counts, 1)))
         exact, estimates = _exact_intervals(tallies), {}
         for name, value in values.items():
-            known = [each[name] for each in resamples if np.isfinite(each[name])]
+            drawn = resamples if _wells_behind(name, tallies) >= _LEAST_RESAMPLED else []
+            known = [each[name] for each in drawn if np.isfinite(each[name])]
             bounds = [*(np.quantile(known, _TAILS) if known else ()), *exact.get(name, ())]
             estimates[name] = Estimate(
                 value=value if np.isfinite(value) else None,
@@ -113,6 +115,17 @@ def window_figures(counts: np.ndarray) -> dict[str, float]:
             "roc_auc": float(np.trapezoid(np.append(0, recalls), np.append(0, false_rates))),
             "average_precision": (np.diff(recalls, prepend=0) * np.nan_to_num(precisions)).sum(),
         }
+
+
+def _wells_behind(figure: str, tallies: Sequence[WellTally]) -> int:
+    """How many wells have something to say about it. The window figures all need loss windows."""
+    counted = {
+        "events_caught": [len(it.truth.losses) for it in tallies],
+        "minutes_to_alarm": [len(it.minutes) for it in tallies],
+        "barrels_to_alarm": [len(it.barrels) for it in tallies],
+        "false_alarms_per_day": [it.scored_bins[0] for it in tallies],
+    }
+    return int(np.count_nonzero(counted.get(figure, [it.counts[1].sum() for it in tallies])))
 
 
 def _normal_days(tally: WellTally) -> float:

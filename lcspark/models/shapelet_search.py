@@ -56,7 +56,8 @@ class Search:
         chosen = self._distinct(candidates, queues, count)
         # Where too few differ, near-duplicates keep the transform as wide as was asked.
         chosen += ranked[~np.isin(ranked, chosen)][: count - len(chosen)].tolist()
-        return candidates[chosen], gains[chosen]
+        places = np.resize(chosen, count)  # the draw itself may have repeated, and left fewer than `count`
+        return candidates[places], gains[places]
 
     def qualities(self, candidates: np.ndarray) -> np.ndarray:
         """(candidate, 2): the gain for its own class against the rest, and a separation that breaks ties."""

@@ -103,6 +103,8 @@ class ShapeletTransform(TransformerMixin, SavedEstimator):
             raise InputError(f"the shapelets were found on {self.n_channels_} channels, not {cases.shape[1]}")
         channels = [shapelet.channel for shapelet in self.shapelets_]
         shapes = [np.array(shapelet.values) for shapelet in self.shapelets_]
+        if (longest := max(map(len, shapes))) > cases.shape[2]:
+            raise InputError(f"the longest shapelet has {longest} rows, so cases of {cases.shape[2]} are too short")
         n_threads = effective_n_jobs(self.n_jobs)
         tasks = np.array_split(cases, min(n_threads, -(-len(cases) // _CASES_A_TASK)))
         with ThreadPoolExecutor(n_threads) as threads:

@@ -114,6 +114,14 @@ def test_intervals_resample_wells_and_not_losses():
     assert (caught.low, caught.value, caught.high) == (0, 0.5, 1)
 
 
+def test_a_figure_from_one_well_is_not_called_certain():
+    labels = truth(("loss", 100, 110))
+    good, blind = tally(labels, alarms=[105]), tally(labels, alarms=[])
+    one, three = (Figures.of([good] * wells + [blind] * 3).estimates["minutes_to_alarm"] for wells in (1, 3))
+    assert (one.value, one.low, one.high) == (5, None, None)
+    assert three.low is not None
+
+
 def test_window_figures_agree_with_scikit_learn():
     random = np.random.default_rng(0)
     is_loss = random.random(20_000) < 0.05

@@ -82,6 +82,14 @@ def test_flat_cases_give_as_many_finite_columns_as_were_asked():
     np.testing.assert_array_equal(transform(normalise="z").fit_transform(flat, [0, 1] * 3), np.zeros((6, 3)))
 
 
+def test_short_cases_give_as_many_columns_as_were_asked_and_shorter_ones_are_refused():
+    cases = np.random.default_rng(0).normal(size=(4, 22))
+    fitted = ShapeletTransform(50, n_candidates=50).fit(cases, [0, 1, 0, 1])
+    assert fitted.transform(cases).shape == (4, 50)
+    with pytest.raises(InputError, match="cases of 10 are too short"):
+        fitted.transform(cases[:, :10])
+
+
 def test_a_shapelet_knows_where_it_was_cut():
     cases, classes = planted()
     ends = np.datetime64("2025-01-01T00:00:00") + np.arange(45) * np.timedelta64(1, "h")
