@@ -57,7 +57,7 @@ def next_bin(memory: np.void) -> pa.Table:
 
 def _writable(column: pa.Array | pa.ChunkedArray) -> np.ndarray:
     """Numba would compile each kernel a second time for a read-only array."""
-    return np.require(column.to_numpy(zero_copy_only=False), requirements="CW")
+    return np.require(column.to_numpy(zero_copy_only=False), requirements=["C", "W"])
 
 
 @numba.njit(cache=True, nogil=True)

@@ -42,7 +42,7 @@ def _quiet_paddle_falls(traces: Traces) -> np.ndarray:
     ticks = traces.ticks
     fall, minutes = np.minimum(ticks["recent_shortfall"], ticks["shortfall"] + 0.01), ticks["returns_low_minutes"]
     noise = np.maximum(6 * ticks["returns_noise"], 3 * traces.returns_fall.ripple)
-    clear = fall > np.maximum(np.maximum(noise, ticks["returns_doubt"]), 0.028)
+    clear = (ticks["returns_noise"] < 0.022) & (fall > np.maximum(np.maximum(noise, 2 * ticks["returns_doubt"]), 0.028))
     steady = ticks["returns_settled"] & (np.abs(traces.flow_fall.size[2]) < 0.015 * ticks["flow"])
     new = (traces.returns_fall.size[2] > np.maximum(traces.returns_fall.worst[2], 0.4 * fall)) & (minutes < 4)
     # Where there are pits but no pump channel, the pits soon tell a loss from a cut in rate.

@@ -55,7 +55,7 @@ class State:
             "status": self.status,
             "probability": self.probability,
         }
-        arrays = {
+        arrays: dict[str, np.ndarray] = {
             "facts": np.frombuffer(json.dumps(facts).encode(), np.uint8),
             "memory": self.tracer.memory.view(np.uint8),
             "past_ticks": self.tracer.past_ticks.view(np.uint8),

@@ -156,7 +156,8 @@ def _follow_returns(tick: np.void, memory: np.void) -> None:
     flow = tick["lagged_flow"] / memory["level_flow"]
     if tick["pump_source"] != METERED:  # pressure also rises, and falls a little, at the same flow
         flow = min(flow * 1.04, 1.0)
-    opening = flow ** tick["returns_exponent"]
+    # The curve was learned near the usual rate. Far below it a paddle may close faster.
+    opening = flow ** (tick["returns_exponent"] + 1.5 * max(0.85 - flow, 0.0))
     shortfall = (memory["level"] + span * (opening - 1) - tick["returns"]) / (span * max(opening, 0.6))
     tick["shortfall"] = min(max(shortfall, -1.0), 1.2)
     if tick["returns_settled"]:
