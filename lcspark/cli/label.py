@@ -1,4 +1,3 @@
-import math
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated
@@ -46,8 +45,6 @@ def label(
         for verdict, events in (("confirmed", confirm), ("dismissed", dismiss))
         for event in events or ()
     ]
-    if tolerance is not None and math.isnan(tolerance):
-        raise InputError("--tolerance takes a number of minutes")
     if file and verdicts:
         raise InputError("give a file, or --confirm and --dismiss, but not both at once")
     if both := sorted(set(confirm or ()) & set(dismiss or ())):

@@ -7,8 +7,8 @@ import numpy as np
 from lcspark.domain.errors import InputError
 
 
-class TooFewWells(InputError):
-    """No well can be held out."""
+class TooFewLabels(InputError):
+    """Too few to hold a well out, or to learn from those that are left."""
 
 
 def well_folds(wells: np.ndarray, is_loss: np.ndarray, n_folds: int, seed: int) -> list[list[str]]:
@@ -18,7 +18,7 @@ def well_folds(wells: np.ndarray, is_loss: np.ndarray, n_folds: int, seed: int) 
     """
     with_loss, with_normal = set(wells[is_loss].tolist()), set(wells[~is_loss].tolist())
     if len(with_loss) < 2 or len(with_normal) < 2:
-        raise TooFewWells(
+        raise TooFewLabels(
             "too few wells to judge by: holding wells out takes losses in at least 2 wells and normal time in at "
             f"least 2, but there are losses in {len(with_loss)} and normal time in {len(with_normal)}; label more wells"
         )

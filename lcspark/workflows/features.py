@@ -17,7 +17,7 @@ import pyarrow.parquet as pq
 from lcspark import detector
 from lcspark.detector.boosted import Shapelets
 from lcspark.domain.progress import Progress, no_progress
-from lcspark.evaluation.splits import TooFewWells, well_folds
+from lcspark.evaluation.splits import TooFewLabels, well_folds
 from lcspark.lake import Lake
 from lcspark.lake.store import Store
 from lcspark.lake.tables import PRIVATE, racing, until_not_overtaken
@@ -91,7 +91,7 @@ def _write(
         need_both_classes(windows, "")
         try:
             test_wells = well_folds(windows.wells, windows.is_loss, Evaluation().folds, sampling.seed)[0]
-        except TooFewWells:
+        except TooFewLabels:
             test_wells = []  # too few to hold any out
         found = residual_shapelets(windows.without(test_wells), sampling.seed, partial(spread_over, run_plan))
         found.sort(key=lambda each: each.channel)  # as the detector orders its columns

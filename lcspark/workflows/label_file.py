@@ -84,8 +84,9 @@ class LabelFile:
 
     def _interval_rows(self) -> np.ndarray:
         """A row with a label or a date but no times is kept, to be refused: it is not a blank or a total."""
-        roles = ("start_time", "end_time", "date", "label")
-        rows = np.flatnonzero(np.any([self.columns.texts(role) != "" for role in roles], axis=0))
+        filled = [self.columns.texts(role) != "" for role in ("start_time", "end_time", "label")]
+        dated = [any(map(str.isdigit, text)) for text in self.columns.texts("date")]
+        rows = np.flatnonzero(np.any([*filled, dated], axis=0))
         if len(blank := rows[self.columns.meanings(rows) == ""]):
             raise InputError(f"row {blank[0] + 1} has no label; write loss, normal or ignore")
         return rows

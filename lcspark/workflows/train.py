@@ -12,7 +12,7 @@ from lcspark.detector.model import MANIFEST
 from lcspark.domain.errors import InputError
 from lcspark.domain.progress import Progress, no_progress
 from lcspark.evaluation.figures import Figures
-from lcspark.evaluation.splits import TooFewWells
+from lcspark.evaluation.splits import TooFewLabels
 from lcspark.lake import Lake
 from lcspark.workflows.engine import Engine, in_process
 from lcspark.workflows.evaluate import lake_study, replay_bundled
@@ -53,7 +53,7 @@ def train(
         if config.evaluation.tested != 0:
             try:
                 tallies = study.cross_validate(config, lambda done, total: progress(done, total + 1))
-            except TooFewWells as error:
+            except TooFewLabels as error:
                 caution = f"It was not judged. There are {error}."
             else:
                 bundled = replay_bundled(study, {tally.well for tally in tallies})

@@ -13,6 +13,7 @@ from lcspark.detector.model import Scorer
 from lcspark.domain.errors import InputError
 from lcspark.domain.grid import BIN_S, TICK_BINS, TICK_S
 from lcspark.domain.progress import no_progress
+from lcspark.evaluation.splits import TooFewLabels
 from lcspark.models.channel_features import correlation
 from lcspark.models.recipes import Recipe, ShapeletSearch
 from lcspark.models.shapelet import Shapelet
@@ -59,7 +60,7 @@ def need_both_classes(windows: Windows, having: str) -> None:
     remedies = {"loss": "label more losses", "normal": "label some normal time, or use `lcspark label --rest-normal`"}
     for label, count in (("loss", windows.is_loss.sum()), ("normal", (~windows.is_loss).sum())):
         if count < _LEAST_WINDOWS:
-            raise InputError(
+            raise TooFewLabels(
                 f"too few {label} windows to learn from: the training wells have {count}{having}, and a model needs "
                 f"{_LEAST_WINDOWS}; {'name other channels in [recipe], or ' * bool(having)}{remedies[label]}"
             )

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from lcspark import detector
 from lcspark.domain.progress import Progress, no_progress
-from lcspark.evaluation.splits import well_folds
+from lcspark.evaluation.splits import TooFewLabels, well_folds
 from lcspark.evaluation.tally import WellTally
 from lcspark.workflows.engine import RunPlan, Task
 from lcspark.workflows.learning import fitting
@@ -74,7 +74,11 @@ class Study:
         tallies: list[WellTally] = []
         total = len(self.test_wells(config))
         for done, (training, test) in enumerate(self.folds(config), start=1):
-            tallies += replay_all(training.train(config), test, self.run_plan)
+            try:
+                model = training.train(config)
+            except TooFewLabels as error:
+                raise TooFewLabels(f"{error} (this is with {', '.join(well.name for well in test)} held out)") from None
+            tallies += replay_all(model, test, self.run_plan)
             progress(done, total)
         return tallies
 

@@ -86,6 +86,16 @@ def test_losses_in_one_well_train_a_model_that_is_not_judged(run, labelled, trai
     assert "too few wells to judge by" in run("evaluate", training_file("balance"), "--out", tmp_path / "out")[2]
 
 
+def test_a_fold_with_too_few_losses_leaves_the_model_unjudged_but_trained(run, labelled, training_file, tmp_path):
+    for well in "CD":
+        mark_normal(labelled, well, replace=True)
+    (tmp_path / "brief.csv").write_text("well,start,end\nB,2025-01-01 05:01,2025-01-01 05:02\n")
+    run("label", tmp_path / "brief.csv", "--replace", "--rest-normal")
+    code, said, warned = run("train", training_file("balance"))
+    assert code == 0 and "Trained" in said
+    assert re.search(r"not judged.*too few loss windows.*with A.* held out", warned, re.S)
+
+
 def test_other_files_in_the_out_folder_are_not_overwritten(run, training_file, tmp_path):
     (tmp_path / "manifest.json").write_text("someone else's")
     assert run("train", training_file(), "--out", tmp_path)[0] == 2

@@ -46,7 +46,7 @@ def at(hour, minute=0):
             ["--column=start_time=On (UTC+2)", "--column=end_time=Off (UTC+2)"],
         ),
         ("well,start,end,type,note\nA,2025-01-01 01:10,2025-01-01 02:05,Lost-circulation.,cured\n", []),
-        ("well,date,from,to\nA,01.01.2025,01:10,02:05\n", []),
+        ("date,well,from,to\n01.01.2025,A,01:10,02:05\nTotal,,,\n", []),
         (HEADER + "A,31/12/2024 19:10,31/12/2024 20:05,1\n", ["--timezone", "America/Chicago"]),
         (HEADER + "A,2025-01-01T02:10+01:00,2025-01-01T03:05+01:00,loss\n", ["--timezone", "America/Chicago"]),
         (
