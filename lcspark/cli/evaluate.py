@@ -57,8 +57,7 @@ def evaluate(
         return
     if lake is None:
         raise InputError("give --lake URI, or --paper b for simulated wells")
-    if any(path.is_file() for path in (out, *out.parents)):
-        raise InputError(f"{out} is a file, or lies under one; give --out a folder")
+    workflow.check_out_folder(out)
     settings = [load_config(path, TrainConfig) for path in configs or ()]
     with storage_failures_reported(), progress_bar("Evaluating") as progress:
         opened, engine = Lake(lake), on_spark(master) if master else in_process

@@ -4,15 +4,13 @@ import pyarrow as pa
 
 from lcspark.domain.tables import TIME
 
-LABEL_NAMES = ("loss", "normal", "ignore")
-
 # Loss wins an overlap, then ignore. Unlabelled time is unknown.
 LABELS = pa.schema(
     [
         ("well", pa.string()),
         ("start_time", TIME),
         ("end_time", TIME),
-        ("label", pa.string()),
+        ("label", pa.string()),  # loss, normal or ignore
         ("tolerance_s", pa.int64()),  # how far a loss's written times may be from its true ones
         ("volume_m3", pa.float64()),  # the mud lost, where it is known
         ("source", pa.string()),  # the file's absolute path

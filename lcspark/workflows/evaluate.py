@@ -79,6 +79,12 @@ def replay_bundled(study: Study, wells: Collection[str]) -> list[WellTally]:
     return replay_all(detector.load_model(), [well for well in study.wells if well.name in wells], study.run_plan)
 
 
+def check_out_folder(out: Path) -> None:
+    """Before the work, which may take long."""
+    if any(path.is_file() for path in (out, *out.parents)):
+        raise InputError(f"{out} is a file, or lies under one; give --out a folder")
+
+
 def write_evaluation(judgements: Sequence[Judgement], figures: Sequence[Figures], out: Path) -> None:
     """`figures.json`, with each well's counts, and `curves.png`."""
     from lcspark.evaluation.plots import plot_curves

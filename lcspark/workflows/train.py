@@ -15,7 +15,7 @@ from lcspark.evaluation.figures import Figures
 from lcspark.evaluation.splits import TooFewLabels
 from lcspark.lake import Lake
 from lcspark.workflows.engine import Engine, in_process
-from lcspark.workflows.evaluate import lake_study, replay_bundled
+from lcspark.workflows.evaluate import check_out_folder, lake_study, replay_bundled
 from lcspark.workflows.learning import fitting
 from lcspark.workflows.learning.config import TrainConfig
 from lcspark.workflows.learning.wells import LabelledField, labelled_field
@@ -89,8 +89,7 @@ def keep_model(
 
 def check_model_folder(out: Path) -> None:
     """Every `.safetensors` in a folder counts as the model's, so an export deletes those of the model before."""
-    if any(path.is_file() for path in (out, *out.parents)):
-        raise InputError(f"{out} is a file, or lies under one; give --out a folder")
+    check_out_folder(out)
     if any(out.glob("*.safetensors")) or (out / MANIFEST).exists():
         try:
             detector.load_model(out)
