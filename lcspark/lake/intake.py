@@ -65,6 +65,7 @@ class Taken(BaseModel, frozen=True):
     """What a source held, and how it was read, when its rows were last taken."""
 
     content: str  # a digest
+    size: int = 0  # of the content, in bytes
     settings: str  # a digest
     edition: int  # rises when the same path comes to hold another stretch of time
     wells: tuple[str, ...]

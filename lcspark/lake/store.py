@@ -2,7 +2,6 @@
 
 import os
 import re
-import uuid
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
@@ -12,6 +11,7 @@ from urllib.parse import unquote, urlsplit
 import pyarrow as pa
 import pyarrow.fs
 
+from lcspark.domain.atomic_file import atomic_file
 from lcspark.domain.errors import InputError
 
 
@@ -34,17 +34,9 @@ class Store:
             with self.filesystem.open_output_stream(_inside(path), compression=None) as stream:
                 stream.write(content)
             return
-        target = Path(self.uri, _inside(path))
-        target.parent.mkdir(parents=True, exist_ok=True)
-        partial = target.with_name(f"{uuid.uuid4().hex}.partial")
-        try:
-            with partial.open("wb") as stream:
-                stream.write(content)
-                stream.flush()
-                os.fsync(stream.fileno())  # a commit must not outlive its data in a power cut
-            partial.replace(target)
-        finally:
-            partial.unlink(missing_ok=True)
+        # A commit must not outlive its data in a power cut.
+        with atomic_file(Path(self.uri, _inside(path)), durable=True) as file:
+            file.write(content)
 
     def read(self, path: str) -> bytes | None:
         """None if there is no such file."""

@@ -16,7 +16,7 @@ from lcspark.readers.profile import DateOrder, FileRule, Profile
 from lcspark.readers.raw import Batch, RawLog, Wanted
 from lcspark.readers.sources import Source
 from lcspark.readers.time_columns import TimeColumns, choose_time, stamp_style, stamps_of, time_choices, unnamed_choices
-from lcspark.readers.well_names import wells_in
+from lcspark.readers.well_names import partition_well, wells_in
 
 Opener = Callable[[Source, FileRule], list[RawLog]]
 
@@ -67,6 +67,8 @@ def survey_source(source: Source, profile: Profile, opener: Opener = open_logs) 
     except InputError as error:
         harmless = isinstance(error, NotARigLog) and not source.named
         return Survey(source, rule, problem=Problem("skipped" if harmless else "refused", str(error)))
+    for log in logs:
+        log.wells = log.wells or partition_well(source)
     return Survey(source, rule, logs)
 
 

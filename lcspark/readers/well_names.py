@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Literal
+from urllib.parse import unquote
 
 import numpy as np
 
@@ -45,6 +46,13 @@ def wells_in(cells: Cells) -> tuple[list[str], np.ndarray]:
     """A well column's names, and which of them each row has."""
     texts, rows = distinct_texts(cells)
     return [tidy(text.strip().strip('"')) for text in texts], rows
+
+
+def partition_well(source: Source) -> list[str]:
+    """A table that is partitioned by well has the name only in a folder, `well=NAME`. Gives that name, or none."""
+    folders = [folder.partition("=") for folder in source.unpacked.parent.parts]
+    names = [tidy(unquote(name)) for column, _, name in folders if column.lower() == "well"]
+    return [name for name in names if name][-1:]
 
 
 def name_well(source: Source, rule: FileRule, wells: Sequence[str], by_column: bool, sheet: str | None) -> Naming:

@@ -38,9 +38,7 @@ def score(readings: "DataFrame", model: Path | str | None = None, settings: Fiel
         raise InputError("the readings need a `well` column and a timestamp column `time`, as lcspark.read gives them")
     if not set(types) & set(LOSS_CHANNELS):
         raise InputError(f"the readings have no pit volume or return flow; name a column {' or '.join(LOSS_CHANNELS)}")
-    channels = [
-        sql.nanvl(sql.col(name).cast("double"), sql.lit(None)).alias(name) for name in CHANNELS if name in types
-    ]
+    channels = [sql.col(name).cast("double") for name in CHANNELS if name in types]
     arrival = sql.monotonically_increasing_id().alias("arrival")  # of two rows for one time, the later wins
     in_order = (
         readings.select(sql.col("well").cast("string"), "time", *channels, arrival)
@@ -75,14 +73,24 @@ def _score_wells(
 
 
 def _by_well(batches: Iterable[pa.RecordBatch]) -> Iterator[tuple[str, pa.Table]]:
-    for batch in batches:
+    for batch in map(_readings_in, batches):
         if batch["well"].null_count or batch["time"].null_count:
             raise InputError("some readings have no well or no time; drop them with dropna(subset=['well', 'time'])")
-        rows = pa.table(batch).drop_columns("well").set_column(0, "time", batch["time"].cast(TIME))
-        wells, start = pc.run_end_encode(batch["well"]), 0
+        rows = batch.drop_columns("well").set_column(0, "time", batch["time"].cast(TIME))
+        wells, start = pc.run_end_encode(batch["well"].combine_chunks()), 0
         for well, stop in zip(wells.values.to_pylist(), wells.run_ends.to_pylist(), strict=True):
             yield well, rows.slice(start, stop - start)
             start = stop
+
+
+def _readings_in(batch: pa.RecordBatch) -> pa.Table:
+    """As `scan` reads a table: NaN and markers such as -999.25 are no value, and a row of no values is no reading."""
+    from lcspark.readers.numbers import to_numbers
+    from lcspark.readers.rows import without_readings
+
+    channels = {name: to_numbers(batch[name]).values for name in batch.schema.names if name in CHANNELS}
+    rows = pa.table({"well": batch["well"], "time": batch["time"], **channels})
+    return rows.filter(~without_readings(list(channels.values()), len(rows)))
 
 
 def _one_row_a_time(pieces: Iterable[pa.Table]) -> Iterator[pa.Table]:

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
-from urllib.parse import unquote
 
 from lcspark.domain.errors import InputError
 from lcspark.domain.progress import Progress, no_progress
@@ -107,8 +106,22 @@ class _Batch:
 
     def _forced(self, source: Source) -> bool:
         """A withdrawn file stays out when its folder is ingested, and comes back when it is named."""
-        record = self._sources.get(source_name(source))
-        return self._force or (record is not None and record.fate == "withdrawn" and source.named)
+        return self._force or (source.named and self._is_withdrawn(source_name(source)))
+
+    def _is_withdrawn(self, name: str) -> bool:
+        """A later refusal overwrites the fate, but the rows are still out."""
+        if (record := self._sources.get(name)) is None:
+            return False
+        taken = record.taken
+        return record.fate == "withdrawn" or (taken is not None and set(taken.wells) != set(self._parts_of(name)))
+
+    def _taken(self, name: str) -> Taken | None:
+        return self._sources[name].taken if name in self._sources else None
+
+    def _parts_of(self, name: str) -> dict[str, list[Part]]:
+        """Of the source's last edition, by well."""
+        taken = self._taken(name)
+        return self._editions.get((name, taken.edition), {}) if taken else {}
 
     def _count_as_before(self, source: Source, record: SourceRecord) -> None:
         if record.fate == "skipped":
@@ -130,15 +143,13 @@ class _Batch:
             elif staged.taken:
                 self._take(plan, staged, staged.taken)
             else:
-                record = self._sources[source_name(plan.source)]
-                self._record(plan.source, "withdrawn" if record.fate == "withdrawn" else "ingested")
-                self._count_as_before(plan.source, self._sources[source_name(plan.source)])
+                name = source_name(plan.source)
+                self._record(plan.source, "withdrawn" if self._is_withdrawn(name) else "ingested")
+                self._count_as_before(plan.source, self._sources[name])
 
     def _staging(self, plan: Plan) -> Staging:
         name = source_name(plan.source)
-        earlier = self._sources[name].taken if name in self._sources else None
-        parts = self._editions.get((name, earlier.edition), {}) if earlier else {}
-        return Staging(self._lake.files, plan, earlier, parts, self._forced(plan.source))
+        return Staging(self._lake.files, plan, self._taken(name), self._parts_of(name), self._forced(plan.source))
 
     def _refuse(self, source: Source, reason: str, *, skipped: bool) -> None:
         """Rows that the file gave before stay."""
@@ -147,14 +158,15 @@ class _Batch:
 
     def _take(self, plan: Plan, staged: Staged, taken: Taken) -> None:
         name, notes = source_name(plan.source), list(taken.notes)
-        for well in staged.replaced:
-            self._replaced.update(self._editions[name, taken.edition][well])
+        for well in sorted(staged.replaced):
+            self._replaced.update(self._parts_of(name)[well])
+            if well not in taken.wells:
+                notes.append(f"it no longer holds the well {well}, so the rows that it gave that well are gone")
         for well, parts in staged.added.items():
             self._parts.setdefault(well, []).extend(parts)
             self.summary.rows += sum(part.file.rows for part in parts)
-        earlier = self._sources[name].taken if name in self._sources else None
-        if earlier and earlier.edition != taken.edition:
-            notes.append("it now holds another stretch of time; its earlier rows stay unless you withdraw it")
+        if (earlier := self._taken(name)) and earlier.edition != taken.edition and self._parts_of(name):
+            notes.append("it now holds another well or stretch of time; its earlier rows stay unless you withdraw it")
         for layout in plan.layouts.values():
             self._layouts[layout.key] = layout.model_copy(update={"origin": name}).model_dump_json()
         self._record(plan.source, "ingested", taken=taken)
@@ -182,14 +194,9 @@ class _Batch:
 
 def _survey(source: Source, profile: Profile) -> Survey:
     try:
-        survey = survey_source(source, profile)
+        return survey_source(source, profile)
     except Exception as error:  # whatever is wrong with one file, the others go in
         return Survey(source, profile.for_file(source.name), problem=Problem("refused", reason_for(error)))
-    # A Parquet table that is partitioned by well has the names only in its folders.
-    partitions = [part.partition("=")[2] for part in source.path.parent.parts if part.lower().startswith("well=")]
-    for log in survey.logs:
-        log.wells = log.wells or [unquote(name) for name in partitions[-1:]]
-    return survey
 
 
 def _glance(source: Source, profile: Profile) -> str:

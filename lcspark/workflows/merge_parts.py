@@ -165,8 +165,9 @@ def _not_in(parts: Sequence[Part], others: Sequence[Part]) -> list[Part]:
 
 def sound_intake(lake: Lake) -> Ledger[Intake]:
     """The ledger, after finishing what a killed run left and rebuilding any readings whose files have vanished."""
+    has_readings = lake.has(READINGS.name)  # asked first, or another run's first commit could fall between the two
     ledger = intake_ledger(lake)
-    if not ledger.version and lake.has(READINGS.name):
+    if has_readings and not ledger.version:
         raise InputError(
             f"{lake.uri}/readings is not in this lake's ledger; move it elsewhere and add it with `lcspark ingest`"
         )

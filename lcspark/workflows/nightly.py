@@ -16,6 +16,7 @@ from lcspark.lake.scoring import ScoredWell, Scoring, scoring_ledger
 from lcspark.lake.series import ALWAYS, NEVER
 from lcspark.lake.settings import keep_settings, kept_settings, names_rules
 from lcspark.lake.tables import until_not_overtaken
+from lcspark.workflows.detector_digest import detector_digest
 from lcspark.workflows.engine import Engine, RunPlan, Task, in_process
 from lcspark.workflows.merge_parts import sound_intake
 from lcspark.workflows.registry import promoted_model
@@ -75,6 +76,7 @@ def nightly(
     }
     inputs |= {"rescore": rescore and vars(rescore), "folder": folder}
     run = Run("nightly", {name: value for name, value in inputs.items() if value}, packed.name)
+    # Planned before the engine is chosen, so that an idle night starts no JVM. A lost race plans again.
     unused = [_Night(lake, folder, packed, given, rescore)]
 
     def attempt() -> NightlySummary:
@@ -114,7 +116,9 @@ class _Night:
                 since, until = min(since, changed), NEVER
             if since < NEVER:
                 self.scorings.append(
-                    WellScoring(lake.files, folder, well, stored, model, settings, before, since, until)
+                    WellScoring(
+                        lake.files, folder, well, stored, model, detector_digest(), settings, before, since, until
+                    )
                 )
 
     def carry_out(self, run_plan: RunPlan, run: Run, progress: Progress) -> NightlySummary:
@@ -132,7 +136,7 @@ class _Night:
 
 
 def _first_change(readings: WellReadings, before: ScoredWell | None, model: PackedModel, settings: WellSettings) -> int:
-    if before is None or (before.model, before.settings) != (model.name, settings):
+    if before is None or (before.model, before.detector, before.settings) != (model.name, detector_digest(), settings):
         return ALWAYS
     return readings.changed_since(before.revision)
 

@@ -2,7 +2,8 @@
 
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +12,9 @@ import numpy as np
 import pyarrow as pa
 
 from lcspark import detector
+from lcspark.detector import state as saved_form
 from lcspark.domain.channels import CHANNELS
+from lcspark.domain.errors import InputError
 from lcspark.domain.settings import WellSettings
 from lcspark.lake.intake import READINGS, WellReadings
 from lcspark.lake.scoring import RESULTS, SAVES, ScoredWell, scoring_tables
@@ -70,6 +73,7 @@ class WellScoring:
     well: str
     readings: WellReadings
     model: PackedModel
+    detector: str  # its digest
     settings: WellSettings
     before: ScoredWell | None  # None starts afresh
     changed: int  # the results of readings before this time still hold
@@ -83,7 +87,12 @@ class WellScoring:
 
     def __call__(self) -> WellOutcome:
         try:
-            return self._score()
+            if self.before:
+                if self.before.state_format > saved_form.FORMAT:
+                    raise InputError("its saved state is from a newer lcspark; upgrade to carry on from it")
+                with suppress(FileNotFoundError, pa.ArrowInvalid):  # damaged saves or results are worked out again
+                    return self._score()
+            return replace(self, before=None, changed=ALWAYS, until=NEVER)._score()
         except Exception as error:  # whatever is wrong with one well, the others are scored
             return WellOutcome(failure=reason_for(error))
 
@@ -110,7 +119,14 @@ class WellScoring:
             for key in RESULTS:
                 writers[key].add(getattr(provisional, key))
         files = {key: writer.finish() for key, writer in writers.items()}
-        scored = ScoredWell(revision=self.readings.revision, model=self.model.name, settings=self.settings, files=files)
+        scored = ScoredWell(
+            revision=self.readings.revision,
+            model=self.model.name,
+            detector=self.detector,
+            state_format=saved_form.FORMAT,
+            settings=self.settings,
+            files=files,
+        )
         return WellOutcome(scored, readings)
 
     def _last_save(self, latest: int) -> _Save | None:

@@ -1,10 +1,8 @@
 """One task of an ingest: copy one file's rows into the lake, by well and in time order, in bounded memory."""
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from math import isclose
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -18,7 +16,7 @@ from lcspark.lake.tables import storable
 from lcspark.readers import Plan, Source, Tally, read_plan
 from lcspark.readers.merge import merge_well
 from lcspark.readers.problems import counted, damage_refused
-from lcspark.readers.sources import is_delta_table
+from lcspark.workflows.changed_file import Content, content_of, covers_same_time, is_restamped
 from lcspark.workflows.engine import reason_for
 from lcspark.workflows.merge_parts import Layer, first_difference, merged, part_layers, windows
 
@@ -51,9 +49,10 @@ class Staging:
         written: dict[str, list[DataFile]] = defaultdict(list)
         try:
             with damage_refused():
-                content = _digest(self.plan.source)
+                content = content_of(self.plan.source, self.earlier)
             earlier = self.earlier
-            if earlier and not self.force and (earlier.content, earlier.settings) == (content, self.plan.fingerprint):
+            same = earlier and (earlier.content, earlier.settings) == (content.digest, self.plan.fingerprint)
+            if same and not self.force:
                 return Staged()
             taken = self._copy(content, written)
         except OSError:
@@ -62,10 +61,15 @@ class Staging:
             self._discard([file for files in written.values() for file in files])
             return Staged(refusal=reason_for(error))
         replaced = set()
-        if earlier and _is_same_stretch(earlier, taken):
+        if earlier and (
+            content.extends
+            or is_restamped(self.store, earlier, taken, written)
+            or covers_same_time(self.store, self.earlier_parts, written, self._zone)
+        ):
             taken = taken.model_copy(update={"edition": earlier.edition})
+            appended = content.extends and earlier.settings == taken.settings
             for well, parts in self.earlier_parts.items():
-                growth = None if self.force else self._growth(parts, written.get(well, []))
+                growth = None if self.force else self._growth(parts, written.get(well, []), appended)
                 if growth is None:
                     replaced.add(well)
                 else:
@@ -83,7 +87,7 @@ class Staging:
     def _zone(self) -> str | None:
         return next((layout.timezone for layout in self.plan.layouts.values() if layout.timezone), None)
 
-    def _copy(self, content: str, written: dict[str, list[DataFile]]) -> Taken:
+    def _copy(self, content: Content, written: dict[str, list[DataFile]]) -> Taken:
         tally, waiting = Tally(), defaultdict[str, list[pa.Table]](list)
         size, repeats, checksum = 0, 0, 0.0
         for rows in read_plan(self.plan, tally):
@@ -100,7 +104,8 @@ class Staging:
         if repeats:
             tally.remarks.append(f"joined {counted(repeats, 'row')} to others of the same time")
         return Taken(
-            content=content,
+            content=content.digest,
+            size=content.size,
             settings=self.plan.fingerprint,
             edition=self.earlier.edition + 1 if self.earlier else 0,
             wells=tuple(written),
@@ -124,17 +129,20 @@ class Staging:
             written[well] += writer.finish()
         return repeats
 
-    def _growth(self, parts: Sequence[Part], files: Sequence[DataFile]) -> list[DataFile] | None:
+    def _growth(self, parts: Sequence[Part], files: Sequence[DataFile], appended: bool) -> list[DataFile] | None:
         """Only the rows after the old ones, if those are unchanged: they must not override a later correction."""
         old, end = part_layers(parts), max(part.file.last for part in parts)
         new: list[Layer] = [(PARTS, file) for file in files]
-        if parts[-1].timezone != self._zone or any(
-            first_difference(merged(self.store, old, *window).table, merged(self.store, new, *window).table) != NEVER
+        differences = (
+            first_difference(merged(self.store, old, *window).table, merged(self.store, new, *window).table)
             for window in windows(old + new, ALWAYS, end)
-        ):
+        )
+        changed = next((time for time in differences if time != NEVER), NEVER)
+        was_cut_short = appended and changed == end  # the logger was part-way through its last line
+        if parts[-1].timezone != self._zone or not (changed == NEVER or was_cut_short):
             return None
         writer = SeriesWriter(self.store, PARTS)
-        for window in windows(new, end + 1, NEVER):
+        for window in windows(new, min(changed, end + 1), NEVER):
             writer.add(merged(self.store, new, *window).table)
         self._discard(files)
         return list(writer.finish())
@@ -142,21 +150,3 @@ class Staging:
     def _discard(self, files: Sequence[DataFile]) -> None:
         for file in files:
             self.store.delete(PARTS.path(file))
-
-
-def _is_same_stretch(old: Taken, new: Taken) -> bool:
-    """Whether a changed file corrects or extends what it held, or else is the next export under the same name."""
-    restamped = old.rows == new.rows and isclose(old.checksum, new.checksum, rel_tol=1e-12)
-    nested = (new.first - old.first) * (new.last - old.last) <= 0
-    read_anew = old.settings != new.settings and new.first <= old.last and old.first <= new.last
-    return old.content == new.content or restamped or nested or read_anew
-
-
-def _digest(source: Source) -> str:
-    digest = hashlib.sha256()
-    if is_delta_table(source.path):
-        digest.update(max((source.path / "_delta_log").glob("*.json")).read_bytes())
-    else:
-        for block in source.blocks():
-            digest.update(block)
-    return digest.hexdigest()[:32]

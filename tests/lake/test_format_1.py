@@ -11,11 +11,12 @@ from tests.lake.make_format_1 import FIXTURE
 from tests.lake.support import export
 
 
-def test_a_lake_and_a_model_of_format_1_carry_on_from_their_saved_state(tmp_path):
+def test_a_lake_and_a_model_of_format_1_open_and_carry_on(tmp_path):
     lake, model = Lake(shutil.copytree(FIXTURE / "lake", tmp_path / "lake")), FIXTURE / "model"
     readings, scores = lake.read("readings").drop_columns("source"), lake.read("scores")
     assert len(readings) == len(scores) == 720
-    assert nightly(lake, model=model).run.rows == 0
+    assert nightly(lake, model=model).run.failures == {}  # it rescores if the detector has changed since
+    scores = lake.read("scores").sort_by("time")
 
     next_hour = readings.set_column(1, "time", pc.add(readings["time"], timedelta(hours=1)))
     ingest([export(tmp_path / "next.parquet", next_hour)], lake)

@@ -1,4 +1,5 @@
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -24,6 +25,14 @@ def test_overlapping_files_and_separate_logs_join_into_one_well(write, rows, rea
         "spp": [None, None, 9000],
     }
     assert "is this one well?" in read(*paths, well="A").notes[0]
+
+
+def test_a_table_partitioned_by_well_takes_the_names_from_its_folders(tmp_path, read):
+    table = pa.table({"well": ["A", "15/9 F=1"], "day": [1, 1], "time": T[:2], "pit_volume": [50.0, 70.0]})
+    pq.write_to_dataset(table, tmp_path / "history", partition_cols=["well", "day"])
+    (tmp_path / "history/_SUCCESS").touch()
+    wells = read(tmp_path / "history").wells
+    assert {well: rows["pit_volume"].to_pylist() for well, rows in wells.items()} == {"A": [50], "15/9 F=1": [70]}
 
 
 def test_one_wells_files_agree_on_a_column(write, rows):

@@ -61,6 +61,17 @@ def test_score_gives_the_scores_of_scan_for_shuffled_and_repeated_rows(spark):
     assert_same_rows(arrow_rows(score(spark.createDataFrame(repeated)), SCORES), expected, SCORES)
 
 
+@pytest.mark.filterwarnings("ignore:.*no reading")
+@pytest.mark.parametrize("time_type", ["timestamp", "timestamp_ntz"])
+def test_score_reads_empty_rows_and_null_markers_as_scan_does(spark, time_type):
+    readings = rig("A", 2).select(["well", "time", "pit_volume"]).to_pandas()
+    readings["time"] = readings["time"].dt.tz_localize(None)
+    readings.loc[300:500, "pit_volume"] = readings.loc[1400:, "pit_volume"] = float("nan")
+    readings.loc[900:1000, "pit_volume"] = -999.25
+    frame = spark.createDataFrame(readings[::-1], f"well string, time {time_type}, pit_volume double")
+    assert_same_rows(arrow_rows(score(frame), SCORES), pa.Table.from_pandas(lcspark.scan(readings).scores), SCORES)
+
+
 def test_score_refuses_a_frame_that_is_not_readings(spark):
     with pytest.raises(InputError, match="timestamp column"):
         score(spark.sql("SELECT 'A' AS well, 1 AS time, 1.0 AS pit_volume"))

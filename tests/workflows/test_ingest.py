@@ -115,6 +115,91 @@ def test_a_rewritten_file_is_a_correction_or_the_next_export(lake, log, again, e
     assert pits(lake) == expected
 
 
+def test_a_file_read_part_way_through_a_line_has_only_grown(lake, log):
+    live = log("live.csv", {0: 50, 1: 51, 2: 52})
+    live.write_text(live.read_text()[:-2])
+    ingest([live, log("fix.csv", {0: 60, 1: 61})], lake)
+    ingest([log("live.csv", {0: 50, 1: 51, 2: 52, 3: 53})], lake)
+    assert pits(lake) == {0: 60, 1: 61, 2: 52, 3: 53}
+
+
+def test_a_stray_stamp_does_not_make_the_next_export_a_correction(lake, log):
+    first_day = {minute: 50 + minute % 7 for minute in range(0, 1440, 5)}
+    next_day = {-60: 40} | {minute: 60 + minute % 7 for minute in range(1440, 2880, 5)}
+    ingest([log("export.csv", first_day)], lake)
+    ingest([log("export.csv", next_day)], lake)
+    assert pits(lake) == first_day | next_day
+
+
+def test_a_shut_down_rigs_next_export_is_not_a_mended_clock(lake, log):
+    ingest([log("export.csv", {0: 50, 1: 50})], lake)
+    ingest([log("export.csv", {2: 50, 3: 50})], lake)
+    assert sorted(pits(lake)) == [0, 1, 2, 3]
+
+
+def test_another_well_saved_under_the_same_name_leaves_the_first(lake, log):
+    ingest([log("export.csv", {0: 50, 1: 51})], lake)
+    [[note]] = ingest([log("export.csv", {0: 70, 1: 71}, well="B")], lake).ingested.values()
+    assert (pits(lake), pits(lake, "B")) == ({0: 50, 1: 51}, {0: 70, 1: 71})
+    assert "earlier rows stay" in note
+
+
+def test_a_fields_export_repeats_a_finished_well_beside_a_live_ones_next_day(lake, log):
+    finished = log("export.csv", {-100: 70, -99: 71}, well="B").read_text().partition("\n")[2]
+    for day in ({0: 50, 1: 51}, {1440: 52, 1441: 53}):
+        (path := log("export.csv", day)).write_text(path.read_text() + finished)
+        ingest([path], lake)
+    assert (pits(lake), pits(lake, "B")) == ({0: 50, 1: 51, 1440: 52, 1441: 53}, {-100: 70, -99: 71})
+
+
+def test_a_rolling_export_that_gains_a_column_keeps_its_earlier_rows(lake, log):
+    ingest([log("export.csv", {0: 50, 1: 51})], lake)
+    ingest([log("export.csv", {1: "51,900", 2: "52,901"}, header="pit_volume (m3),spp (kPa)")], lake)
+    assert pits(lake) == {0: 50, 1: 51, 2: 52}
+
+
+@pytest.mark.parametrize(
+    ("mistake", "mended"),
+    [
+        ({"timezone": "America/Chicago"}, {"timezone": "UTC"}),
+        ({"date_order": "mdy"}, {}),
+        ({"well": "B"}, {}),
+    ],
+)
+def test_a_file_that_grew_before_its_settings_were_corrected_is_not_doubled(lake, tmp_path, mistake, mended):
+    (path := tmp_path / "A.csv").write_text("time,pit_volume (m3)\n01/03/2024 00:00:00,50\n01/03/2024 00:01:00,51\n")
+    ingest([path], lake, make_profile(**{"date_order": "dmy"} | mistake))
+    path.write_text(path.read_text() + "01/03/2024 00:02:00,52\n")
+    ingest([path], lake, make_profile(date_order="dmy", **mended))
+    assert (pits(lake), pits(lake, "B")) == ({0: 50, 1: 51, 2: 52}, {})
+
+
+def test_a_withdrawn_file_comes_back_though_it_was_refused_in_between(lake, log):
+    paths = [log("a.csv", {0: 50, 1: 51}), log("b.csv", {0: 70, 1: 71}, well="B")]
+    ingest(paths, lake)
+    withdraw(lake, paths[:1])
+    content = paths[0].read_bytes()
+    paths[0].write_bytes(b"")
+    assert ingest(paths, lake).set_aside
+    paths[0].write_bytes(content)
+    ingest(paths, lake)
+    assert pits(lake) == {0: 50, 1: 51}
+
+
+def test_a_first_ingest_is_not_refused_because_another_commits_meanwhile(lake, log, monkeypatch):
+    read_ledger = merge_parts.intake_ledger
+
+    def overtaken_at_once(lake):
+        monkeypatch.undo()
+        ledger = read_ledger(lake)
+        ingest([log("b.csv", {2: 52, 3: 53})], lake)
+        return ledger
+
+    monkeypatch.setattr(merge_parts, "intake_ledger", overtaken_at_once)
+    ingest([log("a.csv", {0: 50, 1: 51})], lake)
+    assert pits(lake) == {0: 50, 1: 51, 2: 52, 3: 53}
+
+
 def test_a_corrected_unit_zone_or_well_replaces_the_files_rows(lake, tmp_path):
     path = tmp_path / "A.csv"
     path.write_text("time,pit_volume\n2024-03-01 00:00:00,50\n2024-03-01 00:01:00,51\n")

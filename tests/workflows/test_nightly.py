@@ -161,11 +161,33 @@ def test_a_state_of_a_newer_format_is_refused_and_its_results_stay(lake, feed, m
     feed(rig("A", 2)[:700])
     with monkeypatch.context() as patch:
         patch.setattr("lcspark.detector.state.FORMAT", 1_000)
+        patch.setattr("lcspark.workflows.nightly.detector_digest", lambda: "later")
         nightly(lake)
     before = lake.read("scores")
     feed(rig("A", 2)[700:])
     assert "upgrade" in nightly(lake).run.failures["A"]
     assert lake.read("scores") == before
+
+
+def test_a_changed_detector_rescores_without_opening_the_old_states(lake, feed, monkeypatch):
+    feed(rig("A", 2)[:700])
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setattr("lcspark.workflows.nightly.detector_digest", lambda: "earlier")
+        earlier_release.setattr(detector.State, "to_bytes", lambda state: b"laid out otherwise")
+        nightly(lake)
+    feed(rig("A", 2)[700:])
+    assert nightly(lake).run.rows == len(rig("A", 2))
+    assert nightly(lake, no_engine).run.rows == 0
+    assert_same_as_scan(lake, rig("A", 2))
+
+
+def test_lost_saves_are_worked_out_again(lake, feed, tmp_path):
+    feed(rig("A", 2)[:700])
+    nightly(lake)
+    shutil.rmtree(tmp_path / "lake/_lcspark/saves")
+    feed(rig("A", 2)[700:])
+    assert nightly(lake).run.failures == {}
+    assert_same_as_scan(lake, rig("A", 2))
 
 
 def optimize_and_vacuum(path):
