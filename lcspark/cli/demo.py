@@ -7,6 +7,7 @@ import typer
 
 from lcspark.cli.console import progress_bar, say
 from lcspark.cli.lake_options import storage_failures_reported
+from lcspark.cli.start_up import without
 
 
 def demo(
@@ -17,6 +18,7 @@ def demo(
     from concurrent.futures import ThreadPoolExecutor
 
     from lcspark.lake import Lake
+    from lcspark.readers.problems import counted
     from lcspark.report import write_field_report
     from lcspark.spark import on_spark, spark_problem
     from lcspark.workflows import demo as workflow
@@ -27,7 +29,7 @@ def demo(
     from lcspark.workflows.simulate import simulate_field
 
     problem = "--no-spark was given" if no_spark else spark_problem()
-    with storage_failures_reported(), ThreadPoolExecutor(1) as meanwhile:
+    with without("torch"), storage_failures_reported(), ThreadPoolExecutor(1) as meanwhile:
         workflow.clear(out)
         say(f"Simulating {workflow.WELLS} wells for {workflow.HOURS} hours")
         field = simulate_field(workflow.WELLS, workflow.HOURS, workflow.SEED, out / "field")
@@ -46,5 +48,5 @@ def demo(
         with progress_bar("Reporting") as progress:
             written = write_field_report(lake, out / "report", progress=progress)
         found = workflow.count_found(lake, field.labels)
-    alarms = f"{found.false_alarms} false alarm{'s' * (found.false_alarms != 1)}"
+    alarms = counted(found.false_alarms, "false alarm")
     say(f"Found {found.caught} of the {found.losses} simulated losses, with {alarms}: open {written.entry}")

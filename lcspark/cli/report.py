@@ -7,6 +7,7 @@ import typer
 
 from lcspark.cli.console import progress_bar, say, warn
 from lcspark.cli.lake_options import LakeUri, storage_failures_reported
+from lcspark.cli.start_up import without
 
 
 def report(
@@ -30,7 +31,7 @@ def report(
     from lcspark.report.wording import Units
     from lcspark.workflows.similar import NO_TSLEARN, can_compare
 
-    with storage_failures_reported(), progress_bar("Reporting") as progress:
+    with without("torch"), storage_failures_reported(), progress_bar("Reporting") as progress:
         written = write_field_report(
             Lake(lake),
             out,

@@ -9,6 +9,7 @@ import typer
 from lcspark.cli.console import warn
 from lcspark.cli.lake_options import LakeUri, storage_failures_reported
 from lcspark.cli.rows import write_rows
+from lcspark.cli.start_up import without
 from lcspark.domain.errors import InputError
 
 Format = Literal["table", "csv", "json", "parquet"]
@@ -35,7 +36,7 @@ def sql(
     chosen = form or _BY_SUFFIX.get(out.suffix.lower() if out else "", "table")
     if chosen == "parquet" and not out and sys.stdout.isatty():
         raise InputError("Parquet is not text; add --out FILE, or redirect the output")
-    with storage_failures_reported(), run_query(Lake(lake), query, parameter) as batches:
+    with without("pandas"), storage_failures_reported(), run_query(Lake(lake), query, parameter) as batches:
         if out:
             with whole_file(out) as file:
                 count, is_all = write_rows(batches, chosen, file)

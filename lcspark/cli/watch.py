@@ -68,10 +68,10 @@ def _in_words(notice: "Notice", zone: str) -> str:
     time = datetime.now(UTC)
     if notice.kind == "alarm":
         depth = f" at {metric.depth(facts['hole_depth_m'])}" if facts["hole_depth_m"] else ""
-        time, text = facts["alarm_time"], f"losing mud{depth}: {facts['evidence']} [{facts['event_id']}]"
+        time, text = facts["alarm_time"], f"losing mud{depth}"
     elif notice.kind == "ended":
         lost = f"{metric.volume(facts['volume_m3'])} ({oilfield.volume(facts['volume_m3'])})"
-        time, text = facts["end_time"], f"{facts['severity']} loss of {lost} [{facts['event_id']}]"
+        time, text = facts["end_time"], f"{facts['severity']} loss of {lost}"
     else:
         text = {
             "stale": "; ".join([f"no new reading for {facts.get('seconds')} s", *facts.get("notes", ())]),
@@ -79,5 +79,7 @@ def _in_words(notice: "Notice", zone: str) -> str:
             "blind": f"a loss would not be seen: {plain(facts.get('status', ''))}",
             "scoring": "losses can be seen again",
         }[notice.kind]
+    if "evidence" in facts:  # by the end, it also says if the pits never bore the alarm out
+        text += f": {metric.evidence(facts['evidence'])} [{facts['event_id']}]"
     line = f"{clock(time, zone)}  {notice.kind.upper():7} {notice.well or 'the feed'}: {text}"
     return line.replace("\n", "\\n")  # a well's name must not start a notice of its own

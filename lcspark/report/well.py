@@ -78,6 +78,11 @@ class Well:
         self.matches: dict[str, Match] = matcher.matches()
         self.whole = self.totals(history.first, max(history.last, history.last_reading))
 
+    @property
+    def open_events(self) -> list[Row]:
+        """Still open at its last reading, however long ago that was."""
+        return [event for event in self.history.events if not event["end_time"] and event["verdict"] != "dismissed"]
+
     def window(self, event: Row) -> tuple[int, int]:
         """What an event's plot shows."""
         start, end = self.history.span(event)

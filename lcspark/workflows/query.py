@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from lcspark.domain.errors import InputError
 from lcspark.lake import Lake
+from lcspark.lake.tables import storable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 Parameters = Sequence[object] | Mapping[str, object] | None
 JUDGED = "judged_events"
 _QUERIES = Path(__file__).with_name("queries")
-_READING = (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN)
+_QUERY_STARTS = (b"SELECT", b"FROM", b"WITH", b"PIVOT", b"EXPLAIN", b"(")
 _DAY_US = 86_400_000_000
 _BATCH_ROWS = 65_536
 
@@ -41,13 +42,15 @@ def run_query(lake: Lake, query: str, parameters: Parameters = None) -> Iterator
     named = named_queries()
     if re.fullmatch(r"\s*\w*\s*", query) and query.strip() not in named:
         raise InputError(f"{query!r} is not a query; give a SELECT, or one of {', '.join(named)}")
+    values = parameters.values() if isinstance(parameters, Mapping) else parameters or ()
+    if any(isinstance(text, str) and storable(text) != text for text in (query, *values)):
+        raise InputError("the query holds bytes that are not UTF-8; set the terminal or the script to UTF-8")
     query = named.get(query.strip(), query)
     tables = _table_names(lake)
     with tempfile.TemporaryDirectory() as spill, _connect(spill) as database:
         try:
             statements = database.extract_statements(query)
-            # PIVOT is run as a CREATE of its own and then a SELECT, so only the last can be judged.
-            if not statements or statements[-1].type not in _READING:
+            if not statements or not all(map(_only_reads, statements)):
                 raise InputError("`sql` only reads; give a SELECT. `ingest`, `withdraw` and `label` change a lake")
             # Opening a table costs a read of its log. A query that names none, such as SHOW TABLES, gets them all.
             for name in [name for name in tables if re.search(rf"(?i)\b{re.escape(name)}\b", query)] or tables:
@@ -62,6 +65,15 @@ def run_query(lake: Lake, query: str, parameters: Parameters = None) -> Iterator
             yield _plain_rows(result)
         except OverflowError:
             raise InputError("a time in the result, such as 'infinity', cannot be written; cast it to TEXT") from None
+
+
+def _only_reads(statement: duckdb.Statement) -> bool:
+    """For a plain message. What keeps the lake safe is that DuckDB is given no way to write to it."""
+    if statement.type != duckdb.StatementType.MULTI:
+        return statement.type in (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN)
+    # Any statement with a PIVOT in it has this type, so its first word tells.
+    first = next(byte for byte, kind in duckdb.tokenize(statement.query) if kind != duckdb.token_type.comment)
+    return statement.query.encode()[first:].upper().startswith(_QUERY_STARTS)
 
 
 def _table_names(lake: Lake) -> list[str]:
@@ -109,6 +121,8 @@ def _plain_rows(result: pa.RecordBatchReader) -> pa.RecordBatchReader:
 def _plain(column: pa.Array) -> pa.Array:
     if pa.types.is_decimal(column.type):  # DuckDB sums integers into 128 bits
         return column.cast(pa.float64() if column.type.scale else pa.int64())
+    if pa.types.is_timestamp(column.type):  # Python's times stop at microseconds, as the lake's do
+        return column.cast(pa.timestamp("us", column.type.tz), safe=False)
     if pa.types.is_interval(column.type):  # such as end_time - onset_time; to DuckDB a month is 30 days
         spans = [it and (30 * it.months + it.days) * _DAY_US + it.nanoseconds // 1000 for it in column.to_pylist()]
         return pa.array(spans, pa.duration("us"))

@@ -3,7 +3,7 @@
 import importlib.util
 import warnings
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
@@ -51,16 +51,20 @@ def _bridged(values: np.ndarray, usual: float) -> np.ndarray:
 
 
 @cache
-def load_dtw() -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
-    """tslearn takes seconds to import and compile, so a caller may start this early, on a thread."""
-    if not can_compare():
-        raise InputError(NO_TSLEARN)
+def load_dtw() -> Callable[[np.ndarray, np.ndarray], float]:
+    """The distance between two outlines. tslearn is slow to start, so a caller may begin this early, on a thread."""
     warnings.filterwarnings("ignore", "h5py not installed")
-    from tslearn.metrics import cdist_dtw
+    # The kernel of its `dtw`, which would also compile every kind of band, taking five times as long.
+    from tslearn.metrics import dtw_accumulated_matrix
 
-    distances = partial(cdist_dtw, global_constraint="sakoe_chiba", sakoe_chiba_radius=_WARP_POINTS)
-    distances(*np.zeros((2, 1, _POINTS, 2)))
-    return distances
+    points = np.arange(_POINTS)
+    band = np.abs(points[:, None] - points) <= _WARP_POINTS
+
+    def distance(one: np.ndarray, other: np.ndarray) -> float:
+        return float(dtw_accumulated_matrix(one, other, band, be="numpy")[-1, -1] ** 0.5)
+
+    distance(*np.zeros((2, _POINTS, 2)))
+    return distance
 
 
 def nearest(outlines: np.ndarray, asked: Sequence[int], count: int) -> list[list[tuple[int, float]]]:
@@ -77,8 +81,8 @@ def nearest(outlines: np.ndarray, asked: Sequence[int], count: int) -> list[list
         unwarped = sizes - 2 * np.einsum("ij,j->i", flat, flat[place])
         unwarped[place] = np.inf
         others = np.sort(np.argpartition(unwarped, tried - 1)[:tried])
-        distances = load_dtw()(outlines[place : place + 1], outlines[others])[0]
-        found.append([(int(others[it]), float(distances[it])) for it in np.argsort(distances, kind="stable")[:count]])
+        distances = [load_dtw()(outlines[place], outlines[other]) for other in others]
+        found.append([(int(others[it]), distances[it]) for it in np.argsort(distances, kind="stable")[:count]])
     return found
 
 

@@ -3,6 +3,8 @@
 import csv
 import io
 import re
+import subprocess
+import sys
 from html.parser import HTMLParser
 
 import numpy as np
@@ -42,6 +44,15 @@ def as_csv(readings):
 
 def csv_rows(text):
     return list(csv.DictReader(io.StringIO(text, newline="")))
+
+
+def run_alone(*arguments):
+    """Run a command in a new process, giving its output and the modules that it loaded."""
+    program = "import sys\nfrom lcspark.cli.app import main\ntry: main()\nfinally: print(*sys.modules)"
+    done = subprocess.run([sys.executable, "-c", program, *map(str, arguments)], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    *lines, loaded = done.stdout.splitlines()
+    return "\n".join(lines), set(loaded.split())
 
 
 class Page(HTMLParser):

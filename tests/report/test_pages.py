@@ -1,7 +1,5 @@
 import json
 import re
-import subprocess
-import sys
 from dataclasses import replace
 
 import numpy as np
@@ -18,7 +16,7 @@ from lcspark.report.wording import Units
 from lcspark.workflows import similar
 from lcspark.workflows.history import History, moment_at
 from lcspark.workflows.shape_match import Matcher
-from tests.report.support import HOSTILE, START, Page, as_csv, steady_well
+from tests.report.support import HOSTILE, START, Page, as_csv, run_alone, steady_well
 
 
 @pytest.fixture
@@ -46,6 +44,16 @@ def test_the_field_page_ranks_the_last_day_and_says_what_could_not_be_scored(fie
     assert HOSTILE in part(text, "Still open at", "Wells, by")
     assert "2025-03-02 05:0" in text and "JST" in text
     assert "gains are not alarmed. This is not a well-control system" in text
+
+
+def test_an_event_left_open_before_the_period_is_still_counted_as_open(run_cli, reported, tmp_path):
+    wells = [steady_well("stopped", 2, (1.5, 1, 0.6)), steady_well("drilling", 4)]
+    (tmp_path / "in.csv").write_text(as_csv(pd.concat(wells)))
+    run_cli("ingest", tmp_path / "in.csv", "--lake", tmp_path / "lake")
+    run_cli("nightly", "--lake", tmp_path / "lake", "--no-spark")
+    text = reported(tmp_path / "lake", "--hours", 1)
+    assert "0 loss events, in 0 of 2 wells 1 still open" in text
+    assert "stopped" in part(text, "Still open at", "Wells, by")
 
 
 def test_units_zone_and_period_are_options(field_lake, events, reported):
@@ -115,22 +123,18 @@ def test_a_scan_writes_one_file_with_no_heavy_import(tmp_path):
     idle = steady_well("idle", 1).assign(flow_in=0.0, spp=0.0, flow_out_pct=0.0)
     wells = [steady_well("A", 4, (2, 0.5, 0.6)), idle, steady_well("one row", 1)[:1]]
     (tmp_path / "in.csv").write_text(as_csv(pd.concat(wells)))
-    program = (
-        "import sys\nfrom lcspark.cli.app import main\n"
-        "try: main(['scan', 'in.csv', '--out', 'out'])\n"
-        "finally: print({'tslearn', 'sklearn', 'torch', 'matplotlib', 'duckdb', 'deltalake'} & set(sys.modules))"
-    )
-    done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True, check=True)
-    assert done.stdout.endswith("set()\n")
+    _, loaded = run_alone("scan", tmp_path / "in.csv", "--out", tmp_path / "out")
+    assert not {"tslearn", "sklearn", "torch", "matplotlib", "duckdb", "deltalake"} & loaded
     text = Page(tmp_path / "out/report.html").text
     assert pd.read_csv(tmp_path / "out/events.csv").event_id.item() in text
     assert "one row not known" in text and "None of this well could be scored" in text
 
 
 def test_the_nearest_event_is_the_one_with_the_same_loss(field_lake, events, run_cli):
-    code, out, _ = run_cli("similar", events["early"].event_id, "--lake", field_lake, "--format", "json")
+    out, loaded = run_alone("similar", events["early"].event_id, "--lake", field_lake, "--format", "json")
     found = json.loads(out)
-    assert (code, len(found), found[0]["event_id"]) == (0, 3, events["twin"].event_id)
+    assert (len(found), found[0]["event_id"]) == (3, events["twin"].event_id)
+    assert {"tslearn", "torch"} & loaded == {"tslearn"}
     assert found[0]["distance"] < found[1]["distance"] / 3
     assert run_cli("similar", "ev0", "--lake", field_lake)[0] == 2
 
@@ -139,6 +143,13 @@ def test_warping_finds_a_delayed_twin_that_a_plain_distance_would_miss():
     outlines = np.zeros((3, 32, 2))
     outlines[0, 8:12], outlines[1, 14:18] = 1, 1
     assert similar.nearest(outlines, [0], 2) == [[(1, 0), (2, pytest.approx(8**0.5))]]
+
+
+def test_warping_stops_at_a_quarter_of_an_outline():
+    def spike(place):
+        return np.where(np.arange(32)[:, None] == place, 1.0, np.zeros((32, 2)))
+
+    assert [similar.load_dtw()(spike(5), spike(5 + delay)) for delay in (8, 9)] == [0, 2]
 
 
 def test_without_tslearn_the_report_is_written_and_says_so(field_lake, events, run_cli, tmp_path, monkeypatch):

@@ -7,15 +7,18 @@ import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 
+from lcspark.domain.channels import CHANNELS
 from lcspark.domain.errors import InputError
 from lcspark.domain.labels import LABELS, VERDICTS
+from lcspark.evaluation.changes import CHANGES
 from lcspark.lake import Lake
+from lcspark.workflows.learning.windows import feature_directions, window_schema
 from lcspark.workflows.nightly import nightly
 from lcspark.workflows.query import named_queries, sql
 from lcspark.workflows.registry import MODELS, PROMOTIONS
 from lcspark.workflows.sweep import TRIALS
 from tests.lake.support import files_under, other_model
-from tests.report.support import HOSTILE, csv_rows
+from tests.report.support import HOSTILE, csv_rows, run_alone
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -57,6 +60,21 @@ def test_intervals_and_repeated_names_come_through(field_lake, run_cli):
     assert sql(query, field_lake).lasted[0] == pd.Timedelta(minutes=90)
 
 
+def test_the_command_starts_without_pandas_and_still_writes_every_kind_of_time(field_lake):
+    query = """SELECT max(time) AS last, max(time) - min(time) AS span,
+                      '2025-01-01 00:00:00.123456789'::TIMESTAMP_NS AS fine
+               FROM readings WHERE well = ? AND time < '2025-03-01 01:00'"""
+    out, loaded = run_alone("sql", query, "--parameter", "silent", "--lake", field_lake, "--format", "json")
+    assert json.loads(out) == [
+        {"last": "2025-03-01T00:59:55Z", "span": "0:59:55", "fine": "2025-01-01T00:00:00.123456"}
+    ]
+    assert not {"pandas", "numba"} & loaded
+
+
+def test_a_pivot_counts_as_reading(field_lake):
+    assert sql("/* 井 */ PIVOT (SELECT well FROM events) ON well USING count(*);", field_lake).heavy.item() == 2
+
+
 def test_parquet_can_be_piped(field_lake, capsysbinary):
     from lcspark.cli.app import main
 
@@ -80,8 +98,13 @@ def test_a_table_says_when_it_is_cut_short_and_no_rows_are_valid_output(field_la
     [
         ("DELETE FROM events", "only reads"),
         ("COPY events TO '{folder}/out.csv'", "only reads"),
-        ("COPY events TO '{folder}/out.csv'; SELECT 1", "disabled"),
-        ("SET enable_external_access = true; SELECT 1", "locked"),
+        ("COPY events TO '{folder}/out.csv'; SELECT 1", "only reads"),
+        ("SET enable_external_access = true; SELECT 1", "only reads"),
+        ("DROP VIEW events; SELECT 1", "only reads"),
+        ("CREATE TABLE kept AS PIVOT events ON well", "only reads"),
+        ("COPY (PIVOT events ON well) TO '{folder}/out.csv'", "only reads"),
+        ("EXPLAIN ANALYZE COPY events TO '{folder}/out.csv'", "disabled"),
+        ("SELECT 'Br\udcf8nn'", "not UTF-8"),
         ("SELECT * FROM read_text('{folder}/*')", "disabled"),
         ("SELECT * FROM evnts", "tables are: daily, events"),
         ("SELEC 1", "syntax error"),
@@ -151,5 +174,8 @@ def test_every_column_and_named_query_is_documented(lake, run_cli):
     columns = sql("SELECT table_name, column_name FROM information_schema.columns", lake)
     assert {"readings", "judged_events", "labels"} <= set(columns.table_name)
     assert [(table, name) for table, name in columns.values if f"`{name}`" not in sections[table]] == []
+    assert [name for name in CHANGES.names if f"`{name}`" not in sections['"candidates/MODEL/changes"']] == []
+    by_family = {*feature_directions(), *(f"raw_{channel}" for channel in CHANNELS)}
+    assert [name for name in {*window_schema().names} - by_family if f"`{name}`" not in sections["features"]] == []
     help_text = run_cli("sql", "--help")[1]
     assert [name for name in named_queries() if f"`{name}`" not in text or name not in help_text] == []
