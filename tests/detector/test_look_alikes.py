@@ -195,6 +195,13 @@ def test_returns_through_the_choke_end_as_a_fouled_paddle_since_the_pits_hold():
     assert result.during(135, 240).status.str.contains("flow_out_pct").all()
 
 
+def test_a_transfer_as_the_paddle_shifts_does_not_ring_for_hours():
+    rig = PlainRig(hours=8)
+    rig.transfer(-3, 120, 10)
+    rig.paddle_factor = 1 - 0.1 * rig.during(120)
+    assert minutes_of(rig.scan().only_event().end_time) < 195
+
+
 def test_ballooning_rings_and_is_relabelled_when_the_mud_comes_back():
     rig = PlainRig()
     rig.lose(l_min(80), 120, 132)

@@ -53,6 +53,7 @@ MEMORY = memory_of(
     "agreed_ticks",
     "loss_rate",
     "loss_shortfall",
+    "refill_ticks",
     "lost_m3",
     "lost_by_returns_m3",
 )
@@ -61,6 +62,7 @@ _STEEPEST_TREND_M3_H = 7.0  # 44 bbl/h: beyond the fastest drilling
 _TREND_TICKS = 40 * TICKS_PER_MINUTE
 _LEVEL_TICKS = 25 * TICKS_PER_MINUTE
 _NOISE_TICKS = 90 * TICKS_PER_MINUTE
+_LONGEST_REFILL_TICKS = 45 * TICKS_PER_MINUTE  # pits that hold for longer have the last word
 _MINUTE = 1 / TICKS_PER_MINUTE
 
 
@@ -79,15 +81,17 @@ def hold_baselines(ticks: np.ndarray, memory: np.void) -> None:
 
         pit_falling = tick["pit_known"] and memory["slow_fall"] - trend > max(0.6, 2.2 * memory["pit_noise"])
         refilling = _estimate_loss(trend, pit_falling, tick, memory)
+        # Neither bears the other out unless they tell of a loss of roughly one size.
+        share_lost = (memory["slow_fall"] - trend) / (M3_H_PER_L_MIN * max(tick["flow"], 100))
+        borne_out = pit_falling and (share_lost > 0.2 * memory["slow"] or not tick["pit_settled"])
         if tick["pit_settled"]:
-            share_lost = (memory["slow_fall"] - trend) / (M3_H_PER_L_MIN * max(tick["flow"], 100))
-            agreed = refilling or (pit_falling and tick["returns_known"] and memory["slow"] > 0.3 * min(share_lost, 1))
+            agreed = refilling or (borne_out and tick["returns_known"] and memory["slow"] > 0.3 * min(share_lost, 1))
             memory["agreed_ticks"] = memory["agreed_ticks"] + 1 if agreed else 0.85 * memory["agreed_ticks"]
             memory["falling_ticks"] = memory["falling_ticks"] + 1 if pit_falling else 0.7 * memory["falling_ticks"]
             if not tick["on_trip_tank"]:
                 _learn_trend(pit_falling, agreed, tick, memory)
         if tick["returns_settled"]:
-            _learn_level(pit_falling or refilling, trend, tick, memory)
+            _learn_level(borne_out or refilling, trend, tick, memory)
         _record(trend, pit_falling, tick, memory)
 
 
@@ -180,8 +184,12 @@ def _estimate_loss(trend: float, pit_falling: bool, tick: np.void, memory: np.vo
     goes_on = memory["recent"] > 0.6 * memory["loss_shortfall"] if returns_tell else fall < -margin
     refilling = rate > 1.2 and fall < rate - max(0.3 * rate, margin) and goes_on
     if tick["pit_settled"]:
+        memory["refill_ticks"] = memory["refill_ticks"] + 1 if refilling else 0.9 * memory["refill_ticks"]
         if refilling:
-            memory["loss_rate"] *= 0.998 if returns_tell and tick["recent_pressure_rise"] < 0.3 else 0.98
+            credible = returns_tell and tick["recent_pressure_rise"] < 0.3
+            memory["loss_rate"] *= (
+                0.9 if memory["refill_ticks"] > _LONGEST_REFILL_TICKS else 0.999 if credible else 0.98
+            )
         else:
             shown = max(memory["slow_fall"] - trend, fall - margin, 0.0) if pit_falling else 0.0
             share = 0.3 if shown > rate or not (goes_on or pit_falling) else 0.1
