@@ -1,10 +1,13 @@
 """The columns of the tables that users read. docs/tables.md describes each one."""
 
+from datetime import UTC, datetime
+
 import pyarrow as pa
 
 from lcspark.domain.channels import CHANNELS
 
 TIME = pa.timestamp("us", tz="UTC")
+STILL_OPEN = datetime.max.replace(tzinfo=UTC)  # stands for a null `end_time` when spans are compared
 
 READINGS = pa.schema([("well", pa.string()), ("time", TIME), *((channel, pa.float64()) for channel in CHANNELS)])
 

@@ -1,11 +1,11 @@
 """What a candidate model would change: events gained, lost and moved, matched by overlap within a well."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from typing import Any
 
 import pyarrow as pa
 
-from lcspark.domain.tables import TIME
+from lcspark.domain.tables import STILL_OPEN, TIME
 
 CHANGES = pa.schema(
     [
@@ -19,7 +19,6 @@ CHANGES = pa.schema(
     ]
 )
 _SAME_TIME = timedelta(minutes=1)
-_STILL_OPEN = datetime.max.replace(tzinfo=UTC)
 
 Event = dict[str, Any]
 
@@ -45,7 +44,7 @@ def event_changes(present: pa.Table, candidate: pa.Table) -> pa.Table:
 
 
 def _overlap(one: Event, other: Event) -> bool:
-    first_end = min(one["end_time"] or _STILL_OPEN, other["end_time"] or _STILL_OPEN)
+    first_end = min(one["end_time"] or STILL_OPEN, other["end_time"] or STILL_OPEN)
     return max(one["onset_time"], other["onset_time"]) <= first_end
 
 

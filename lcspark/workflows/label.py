@@ -59,7 +59,10 @@ def label(
     if holds_verdicts:
         check_suits_verdicts(tolerance, rest_normal, replace)
     statements = file.statements(
-        partial(wells.in_file, path, rule), lambda well: rule.timezone or wells.readings[well].timezone, rule.date_order
+        partial(wells.in_file, path, rule),
+        lambda well: rule.timezone or wells.readings[well].timezone,
+        rule.date_order,
+        set(lake.read("events", EVENTS)["event_id"].to_pylist()) if holds_verdicts else (),
     )
     if not statements:
         raise InputError(f"{path} holds no {'verdict' if holds_verdicts else 'label'}; fill in at least one row")

@@ -1,6 +1,6 @@
 """Reading what people say about wells: a list of intervals, a rig file with a label on each row, or verdicts."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -44,28 +44,37 @@ class LabelFile:
     def __init__(self, path: Path, claims: Mapping[str, str]) -> None:
         self.path, self.columns = path, LabelColumns(path, claims)
 
-    def statements(self, wells_named: WellsNamed, zone_of: ZoneOf, order: DateOrder | None) -> list[Statement]:
+    def statements(
+        self, wells_named: WellsNamed, zone_of: ZoneOf, order: DateOrder | None, event_ids: Container[str]
+    ) -> list[Statement]:
+        """A verdict on one of `event_ids` needs nothing more, whatever a spreadsheet has made of its other cells."""
         try:
-            return self._statements(wells_named, zone_of, order)
+            return self._statements(wells_named, zone_of, order, event_ids)
         except InputError as error:
             raise InputError(f"{self.path}: {error}") from None
 
-    def _statements(self, wells_named: WellsNamed, zone_of: ZoneOf, order: DateOrder | None) -> list[Statement]:
-        columns = self.columns
-        if columns.holds_verdicts and not columns.has("well", "start_time", "end_time"):
-            rows, ids = self._judged_rows(), columns.texts("event_id")
-            says = columns.meanings(rows)
-            return [Statement(row + 1, it, event_id=ids[row]) for row, it in zip(rows.tolist(), says, strict=True)]
+    def _statements(
+        self, wells_named: WellsNamed, zone_of: ZoneOf, order: DateOrder | None, event_ids: Container[str]
+    ) -> list[Statement]:
+        columns, ids = self.columns, self.columns.texts("event_id")
+        found: list[Statement] = []
+        if columns.holds_verdicts:
+            rows, is_placed = self._judged_rows(), columns.has("well", "start_time", "end_time")
+            by_id = np.array([not is_placed or ids[row] in event_ids for row in rows], dtype=bool)
+            judged = zip(rows[by_id].tolist(), columns.meanings(rows[by_id]), strict=True)
+            found, rows = [Statement(row + 1, it, event_id=ids[row]) for row, it in judged], rows[~by_id]
+            if not len(rows):
+                return found
         roles = ("time",) if columns.is_by_row else ("start_time", "end_time")
         seen = (read_stamps(columns.cells(role), columns.days(role)).dates_seen() for role in roles)
         order = order or dates.proved_order(dates.pool(seen))
         if columns.is_by_row:
             rows = self._timed_rows(order)
-        else:
-            rows = self._judged_rows() if columns.holds_verdicts else self._interval_rows()
+        elif not columns.holds_verdicts:
+            rows = self._interval_rows()
         names, name_of = np.unique(columns.texts("well")[rows], return_inverse=True)
         wells = np.array(wells_named(names.tolist()), dtype=object)[name_of]
-        ids, volumes, found = columns.texts("event_id"), columns.volumes_m3(), []
+        volumes = columns.volumes_m3()
         for well in dict.fromkeys(wells.tolist()):
             own = rows[wells == well]
             says, times = columns.meanings(own), [self._times(role, own, zone_of(well), order) for role in roles]

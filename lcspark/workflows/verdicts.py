@@ -1,7 +1,7 @@
 """Events as people review them: each with its verdict, and the report day on which it rang."""
 
 from collections.abc import Mapping
-from datetime import UTC, date, datetime
+from datetime import date, datetime
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -9,12 +9,11 @@ import pyarrow as pa
 
 from lcspark.domain.labels import VERDICTS
 from lcspark.domain.settings import WellSettings
-from lcspark.domain.tables import EVENTS
+from lcspark.domain.tables import EVENTS, STILL_OPEN
 from lcspark.lake import Lake
 from lcspark.lake.scoring import scoring_ledger
 
 JUDGED_EVENTS = EVENTS.append(pa.field("day", pa.date32())).append(pa.field("verdict", pa.string()))
-_STILL_OPEN = datetime.max.replace(tzinfo=UTC)
 
 
 def judged_events(lake: Lake) -> pa.Table:
@@ -29,7 +28,7 @@ def with_verdicts(events: pa.Table, verdicts: pa.Table, settings: Mapping[str, W
         by_well.setdefault(verdict["well"], []).append(verdict)
     rows = events.sort_by([("well", "ascending"), ("alarm_time", "ascending")]).to_pylist()
     for row in rows:
-        start, end = row["onset_time"], row["end_time"] or _STILL_OPEN
+        start, end = row["onset_time"], row["end_time"] or STILL_OPEN
         overlaps = [
             (min(end, it["end_time"]) - max(start, it["start_time"]), it["judged_time"], it["verdict"])
             for it in by_well.get(row["well"], ())

@@ -2,7 +2,9 @@ import shutil
 from datetime import timedelta
 
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
+from lcspark import detector
 from lcspark.lake import Lake
 from lcspark.workflows.ingest import ingest
 from lcspark.workflows.nightly import nightly
@@ -28,3 +30,11 @@ def test_a_lake_and_a_model_of_format_1_open_and_carry_on(tmp_path):
 
     withdraw(lake, [tmp_path / "next.parquet"])
     assert lake.read("readings").drop_columns("source") == readings
+
+
+def test_a_detector_state_of_format_1_restores_to_the_scores_that_it_gave():
+    saves = pq.read_table(FIXTURE / "lake/_lcspark/saves").sort_by("time")
+    state = detector.restore(saves["state"][-1].as_py(), detector.load_model(FIXTURE / "model"))
+    stored = Lake(FIXTURE / "lake").read("scores").sort_by("time")
+    columns = ["time", "status", "rig_state", "pit_unexplained_m3"]
+    assert detector.flush(state).scores.select(columns).to_pylist() == stored[-1:].select(columns).to_pylist()
