@@ -164,9 +164,7 @@ def test_verdicts_become_labels_and_the_latest_stands(add, run_cli, lake):
     exported = "event_id,well,onset_time,end_time,verdict\nrescored,A,2025-01-01T01:12Z,2025-01-01T02:00Z,Confirmed\n"
     assert add(exported + "e2,B,2025-01-01T08:00Z,,\n")[0] == 0
     assert kept(lake) == [("A", "01:12:00", "02:00:00", "loss"), ("B", "08:00:00", "08:59:55", "loss")]
-    assert (
-        add("event_id,well,onset_time,end_time,verdict\ne2,7,1/1/25 8:00,,dismissed\n")[0] == 0
-    )  # as a sheet saves it
+    assert add("event_id,well,onset_time,end_time,verdict\ne2,7,1/1/25 8:00,,dismissed\n")[0] == 0
     assert kept(lake)[1] == ("B", "08:00:00", "08:59:55", "normal")
     assert "no event 'e3'" in add("event_id,verdict\ne3,dismissed\n")[2]
     assert "no verdict column" in add("event_id,well,onset_time,end_time\ne2,B,2025-01-01T08:00Z,\n")[2]
