@@ -18,7 +18,7 @@ WELLS, HOURS = 6000, 8
 # Losses are made common, to see many of them, and weighted back so that the probabilities hold at the usual rate.
 _TRAINING_LOSSES_PER_DAY = 5.0
 _LOSS_WEIGHT = 1.3 * LOSSES_PER_DAY / _TRAINING_LOSSES_PER_DAY
-THRESHOLDS = {"low": 0.7, "normal": 0.55, "high": 0.35}
+THRESHOLDS = {"low": 0.7, "normal": 0.52, "high": 0.35}
 
 
 def labelled_wells(wells: int) -> Iterator[tuple[detector.Traces, np.ndarray]]:
