@@ -33,7 +33,7 @@ def sweep(
         opened = Lake(lake)
         with on_ray_train(opened, settings.ray, address, say, progress) as engine:
             swept = workflow.sweep(opened, settings, RayTune(engine.cluster), out, say, progress)
-    names = ["trial", "classifier", "settings", "generator", "augmentation_factor", "n_shapelets"]
+    names = ["trial", "classifier", "settings", "generator", "augmentation_factor", "n_shapelets", "balance"]
     names += ["events_caught", "false_alarms_per_day", "accuracy", "status"]
     forms = {name: form for name, (_, form) in DESCRIPTIONS.items()}
     rows = [

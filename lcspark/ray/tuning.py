@@ -15,8 +15,8 @@ from lcspark.workflows.sweep import Outcome
 
 Run = Callable[[TrainConfig], Iterator[Outcome]]
 
-# Tune would otherwise swallow Ctrl-C and return as if the sweep had ended.
-_PLAIN = {"TUNE_DISABLE_SIGINT_HANDLER": "1", "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1"}
+# Tune would otherwise swallow Ctrl-C and return as if the sweep had ended, and print a banner.
+_PLAIN = {"TUNE_DISABLE_SIGINT_HANDLER": "1", "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1", "RAY_AIR_NEW_OUTPUT": "0"}
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,7 @@ TRIALS = pa.schema(
         ("classifier", pa.string()),
         *((name, pa.float64()) for name in HEADLINES),
         ("generator", pa.string()),
+        ("balance", pa.bool_()),
         ("settings", pa.string()),  # of the classifier, as JSON
         ("score", pa.float64()),
         ("folds", pa.int64()),  # that its figures are from

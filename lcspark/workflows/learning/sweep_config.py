@@ -23,6 +23,7 @@ class Candidates(Section):
 class Space(Section):
     augmentation_factor: list[Factor] = Field([0, 1, 2, 4], min_length=1)
     n_shapelets: list[Annotated[int, Field(ge=0, le=1000)]] = Field([0, 3], min_length=1)
+    balance: list[bool] = Field(default_factory=list)  # with the mass-balance features or not; empty follows the recipe
     generators: dict[GeneratorName, dict[str, Any]] = Field({"oversample": {}}, min_length=1)  # each with its settings
     classifiers: list[Candidates] = Field([Candidates(kind="xgboost")], min_length=1)
     trials: int = Field(20, ge=1, le=10_000)  # drawn from all the combinations
@@ -43,6 +44,7 @@ class Trial:
             "trial": self.name,
             "augmentation_factor": augmentation.factor,
             "n_shapelets": self.config.recipe.shapelets.count,
+            "balance": self.config.recipe.balance,
             "classifier": self.config.model.kind,
             "generator": augmentation.generator if augmentation.factor else None,
         }
@@ -67,9 +69,12 @@ class SweepConfig(TrainConfig):
             by_classifier = []
             for it in space.classifiers:
                 choices = [
-                    (factor, generator, count, it.kind, it.settings | dict(zip(it.grid, values, strict=True)))
+                    (factor, generator, count, balance, it.kind, it.settings | dict(zip(it.grid, values, strict=True)))
                     for generator in (space.generators if factor else ["oversample"])
                     for count in ([0] if it.kind in NETWORKS else dict.fromkeys(space.n_shapelets))
+                    for balance in dict.fromkeys(space.balance or [self.recipe.balance])
+                    # Neither a network nor a generated window has the balance's features.
+                    if not (balance and False in space.balance and (it.kind in NETWORKS or generator != "oversample"))
                     for values in product(*it.grid.values())
                 ]
                 by_classifier.append([choices[place] for place in random.permutation(len(choices))])
@@ -77,10 +82,13 @@ class SweepConfig(TrainConfig):
         drawn = _in_rotation(by_factor)[: space.trials]
         return [Trial(f"{number:03}", self._with(*choice)) for number, choice in enumerate(drawn)]
 
-    def _with(self, factor: int, generator: Any, count: int, kind: str, settings: dict[str, Any]) -> TrainConfig:
+    def _with(
+        self, factor: int, generator: Any, count: int, balance: bool, kind: str, settings: dict[str, Any]
+    ) -> TrainConfig:
         given = self.model_dump(exclude={"sweep"})
         given["model"] |= {"kind": kind, "settings": settings}
         given["recipe"]["shapelets"]["count"] = count
+        given["recipe"]["balance"] = balance
         given["augmentation"] = {
             "generator": generator,
             "factor": factor,
