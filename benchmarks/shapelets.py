@@ -2,8 +2,8 @@
 
 The peers need an older numba and scikit-learn, so run this in an environment of its own:
 
-    python -m venv /tmp/peers && /tmp/peers/bin/pip install stumpy aeon wildboar safetensors "scikit-learn<1.8"
-    /tmp/peers/bin/python -m benchmarks.shapelets
+    python -m venv out/peers && out/peers/bin/pip install stumpy aeon wildboar safetensors "scikit-learn<1.8"
+    out/peers/bin/python -m benchmarks.shapelets
 
 tslearn is not timed: it learns its shapelets by gradient descent, so it has no number of candidates to match.
 """
