@@ -109,6 +109,8 @@ class Network(ClassifierMixin, NeuralEstimator):
             {"channels": given.shape[1], "classes": classes.tolist()},
             channel_scales(given, self.scaling),
         )
+        # Centred under min-max too. The first layer's bias could do the same, but from off centre its units die.
+        self.scales_["offsets"] = given.mean(axis=(0, 2))[:, None]
         cases, is_loss = scaled_tensor(given, self.scales_, crew.device), torch.tensor(numbers).float().to(crew.device)
         seed = self._start(crew)
         descent = Descent([self.networks_], self.learning_rate)

@@ -17,8 +17,8 @@ from lcspark.evaluation.truth import NORMAL
 from lcspark.workflows.engine import RunPlan, Task
 from lcspark.workflows.learning.wells import LabelledWell
 
-# A model has seen its training wells, so few false alarms there are no reason to ring on a loss that is unlikely.
-THRESHOLDS = (0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.55, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98, 0.995)
+# A model has seen its training wells, so few false alarms there are no reason to ring below the share of time in loss.
+THRESHOLDS = (0.03, 0.05, 0.07, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.55, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98, 0.995)
 _ALLOWANCE = {"low": 1 / 3, "normal": 1, "high": 3}  # of the false alarms a day
 _ALARM_HOURS = 1  # time in alarm counts too, or an alarm that never stopped would be one false alarm
 
