@@ -123,7 +123,7 @@ def _leaving_no_process() -> Iterator[None]:
     try:
         yield
     finally:
-        workers = []
+        workers: list[psutil.Process] = []
         for child in psutil.Process().children():
             with suppress(psutil.Error):
                 workers += child.children(recursive=True) if child.name() == "raylet" else []
