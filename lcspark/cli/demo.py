@@ -15,21 +15,18 @@ def demo(
     no_spark: Annotated[bool, typer.Option("--no-spark", help="Score in this process, with no Java.")] = False,
 ) -> None:
     """Simulate a small field, score it on Spark and write its report."""
-    from concurrent.futures import ThreadPoolExecutor
-
     from lcspark.lake import Lake
     from lcspark.readers.problems import counted
     from lcspark.report import write_field_report
     from lcspark.spark import on_spark, spark_problem
     from lcspark.workflows import demo as workflow
-    from lcspark.workflows import similar
     from lcspark.workflows.engine import in_process
     from lcspark.workflows.ingest import ingest
     from lcspark.workflows.nightly import nightly
     from lcspark.workflows.simulate import simulate_field
 
     problem = "--no-spark was given" if no_spark else spark_problem()
-    with without("torch"), storage_failures_reported(), ThreadPoolExecutor(1) as meanwhile:
+    with storage_failures_reported():
         workflow.clear(out)
         say(f"Simulating {workflow.WELLS} wells for {workflow.HOURS} hours")
         field = simulate_field(workflow.WELLS, workflow.HOURS, workflow.SEED, out / "field")
@@ -38,15 +35,13 @@ def demo(
             rows = ingest(field.files, lake, progress=progress).rows
         say(f"Ingested {rows:,} readings into {out / 'lake'}")
         say(f"Scoring in one process, not on Spark: {problem}" if problem else "Scoring on Spark")
-        if similar.can_compare():
-            meanwhile.submit(similar.load_dtw)
         with progress_bar("Scoring") as progress:
             run = nightly(lake, in_process if problem else on_spark(), progress=progress).run
         for well, reason in run.failures.items():
             raise OSError(f"the well {well} was not scored: {reason}")
         say("Writing the report")
-        with progress_bar("Reporting") as progress:
+        with without("torch"), progress_bar("Reporting") as progress:
             written = write_field_report(lake, out / "report", progress=progress)
         found = workflow.count_found(lake, field.labels)
-    alarms = counted(found.false_alarms, "false alarm")
+    alarms = f"{counted(found.false_alarms, 'false alarm')} in {workflow.WELLS * workflow.HOURS // 24} days of logs"
     say(f"Found {found.caught} of the {found.losses} simulated losses, with {alarms}: open {written.entry}")

@@ -12,6 +12,7 @@ def without(package: str) -> Iterator[None]:
 
     pyarrow loads pandas, and tslearn loads torch, only because they are there. Each takes longer than the command's
     own work. Those libraries remember the absence, so this is for a command's process and not for a user's.
+    Asking `find_spec` for the package raises too, and PySpark asks, so never start Spark inside this.
     """
     sys.meta_path.insert(0, finder := _Absent(package))
     try:
