@@ -18,6 +18,7 @@ from lcspark.workflows.scan import scan_wells
 SEED, HOURS = 7, 24
 MINUTE = 60_000_000
 SIZES = {"under 10 bbl/h": 10, "10-25": 25, "25-50": 50, "over 50": np.inf}
+LOSS_COLUMNS = ["bbl_h", "events", "minutes", "onset_error", "volume_error"]  # all but the first are NaN if missed
 
 
 def judge(wells, model, sensitivity):
@@ -43,7 +44,11 @@ def judge(wells, model, sensitivity):
                     "volume_error": volumes[own[0]] / loss.volume_m3 - 1,
                 }
             losses.append(row)
-    return pd.DataFrame(losses), false_alarms / (normal_rows * BIN_US / (1440 * MINUTE)), np.hstack(judged)
+    return (
+        pd.DataFrame(losses, columns=LOSS_COLUMNS, dtype=float),
+        false_alarms / (normal_rows * BIN_US / (1440 * MINUTE)),
+        np.hstack(judged),
+    )
 
 
 def calibration_error(probabilities, is_loss):
