@@ -213,6 +213,11 @@ def channel_scales(cases: np.ndarray, scaling: str = "standard") -> dict[str, np
     return {"offsets": offsets[:, None], "spans": np.where(ranges > 0, spans, 1)[:, None]}
 
 
+def loss_class(classes: list[Any]) -> int:
+    """Its place among sorted classes: the one named "loss", or else the greatest, as 1 and True are."""
+    return classes.index("loss") if "loss" in classes else len(classes) - 1
+
+
 def scaled_tensor(cases: np.ndarray, scales: dict[str, np.ndarray], device: torch.device) -> Tensor:
     return torch.from_numpy(((cases - scales["offsets"]) / scales["spans"]).astype(np.float32)).to(device)
 

@@ -22,6 +22,7 @@ class Generator(NeuralEstimator):
     noise: int
 
     def _take(self, X: ArrayLike, static: ArrayLike | None, crew: Crew) -> Tensor:
+        self.check_settings(crew.size)  # before anything changes, so that a refused fit leaves the last one whole
         cases = as_cases(X)
         facts = np.empty((len(cases), 0)) if static is None else np.asarray(static, np.float64)
         if len(cases) < 2:

@@ -65,4 +65,4 @@ class Dense(nn.Linear):
 
 
 def recurrent(inputs: int, hidden: int, layers: int, outputs: int, *after: nn.Module) -> nn.Sequential:
-    return nn.Sequential(GRU(inputs, hidden, layers), Dense(hidden, outputs), *after)
+    return nn.Sequential(GRU(int(inputs), int(hidden), int(layers)), Dense(hidden, outputs), *after)

@@ -30,7 +30,7 @@ class Serial(nn.Module):
         super().__init__()
         self.wide = nn.Conv1d(channels, width, WIDE_KERNEL, WIDE_STRIDE)
         self.first, self.second = (nn.Conv1d(width, width, 3, padding=1) for _ in range(2))
-        self.gru = GRU(width, width // 2, bidirectional=True)
+        self.gru = GRU(int(width), int(width) // 2, bidirectional=True)
         self.head = _Head(width)
 
     def extracted(self, batch: Tensor) -> Tensor:
@@ -65,7 +65,7 @@ class Fusion(Serial):
 class Recurrent(nn.Module):
     def __init__(self, channels: int, width: int, bidirectional: bool) -> None:
         super().__init__()
-        self.lstm = nn.LSTM(channels, width, bidirectional=bidirectional)
+        self.lstm = nn.LSTM(channels, int(width), bidirectional=bidirectional)
         self.head = _Head(width * (1 + bidirectional))
 
     def forward(self, batch: Tensor) -> Tensor:

@@ -23,6 +23,7 @@ from lcspark.models.neural.fitting import (
     as_cases,
     batch_of,
     channel_scales,
+    loss_class,
     scaled_tensor,
 )
 
@@ -50,7 +51,7 @@ def _jittered(batch: Tensor, normal: Tensor, strength: float, random: np.random.
 
 
 class Network(ClassifierMixin, NeuralEstimator):
-    """Two classes, of which the greater is the loss. `iterations` counts batches.
+    """Two classes: the loss is the one named "loss", or else the greater. `iterations` counts batches.
 
     The paper sums the absolute weights (`l1="sum"`), which swamps the other terms, so the default is their mean.
     `jitter` is not the paper's: at 1, each case of a batch has its channels rescaled, and a normal case and some noise
@@ -100,6 +101,7 @@ class Network(ClassifierMixin, NeuralEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike, crew: Crew | None = None) -> Self:
         crew, given = crew or Crew(), as_cases(X)
+        self.check_settings(crew.size)
         classes, numbers = np.unique(np.asarray(y), return_inverse=True)
         if len(classes) != 2 or numbers.shape != (len(given),):
             raise InputError(
@@ -115,7 +117,7 @@ class Network(ClassifierMixin, NeuralEstimator):
         seed = self._start(crew)
         descent = Descent([self.networks_], self.learning_rate)
 
-        normal = torch.nonzero(is_loss == 0)[:, 0]
+        normal = torch.nonzero(is_loss != loss_class(classes.tolist()))[:, 0]
 
         def loss_of(draws: Draws) -> Tensor:
             places = draws.places(len(cases))

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from torch import Tensor, nn
 
 from lcspark.domain.errors import InputError
-from lcspark.models.neural.fitting import Crew, Descent, Draws, batch_of
+from lcspark.models.neural.fitting import Crew, Descent, Draws, as_cases, batch_of, loss_class
 from lcspark.models.neural.generating import Generator, called_real, distribution_loss
 from lcspark.models.neural.gru import recurrent
 
@@ -55,9 +55,9 @@ class RCGAN(Generator):
 
     def fit(self, X: ArrayLike, y: ArrayLike, static: ArrayLike | None = None, crew: Crew | None = None) -> Self:
         crew = crew or Crew()
+        if np.shape(y) != ((count := len(as_cases(X))),):
+            raise InputError(f"expected one class for each of the {count} cases, not the shape {np.shape(y)}")
         cases = self._take(X, static, crew)
-        if np.shape(y) != (len(cases),):
-            raise InputError(f"expected one class for each of the {len(cases)} cases, not the shape {np.shape(y)}")
         names, numbers, sizes = np.unique(np.asarray(y), return_inverse=True, return_counts=True)
         self.facts_["classes"] = names.tolist()
         chances, all_classes = 1 / (len(sizes) * sizes[numbers]), torch.from_numpy(numbers).to(crew.device)
@@ -88,14 +88,14 @@ class RCGAN(Generator):
         return self
 
     def sample(self, n: int, y: Any = None, random_state: int | None = None) -> np.ndarray:
-        """(n, channel, time) of the class `y`, or of one class each. The default is the greatest class: the loss."""
+        """(n, channel, time) of the class `y`, or of one class each. The default is "loss", else the greatest class."""
         return self.sample_with_static(n, y, random_state)[0]
 
     def sample_with_static(
         self, n: int, y: Any = None, random_state: int | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         check_is_fitted(self)
-        wanted = np.asarray(self.classes_[-1] if y is None else y)
+        wanted = np.asarray(self.classes_[loss_class(self.facts_["classes"])] if y is None else y)
         if wanted.shape not in ((), (n,)) or not np.isin(wanted, self.classes_).all():
             raise InputError(f"y must be one of the classes {self.facts_['classes']}, or {n} of them")
 

@@ -81,3 +81,19 @@ def test_a_classifier_of_real_cases_recognises_the_class_of_rcgans():
 def test_unusable_cases_are_refused(cases, cause):
     with pytest.raises(InputError, match=cause):
         TimeGAN().fit(cases)
+
+
+@pytest.mark.parametrize("kind", [TimeGAN, RCGAN])
+def test_a_refused_fit_leaves_the_last_one_whole(kind):
+    generator = fit(kind(**SMALL | {"hidden": np.int64(4)}, iterations=2))
+    before = generator.sample(3, random_state=0)
+    with pytest.raises(InputError):
+        generator.set_params(learning_rate=-1).fit(2 * CASES, CLASSES if kind is RCGAN else None)
+    np.testing.assert_array_equal(generator.sample(3, random_state=0), before)
+
+
+def test_classes_named_in_words_sample_the_loss_by_default():
+    generator = RCGAN(**SMALL, iterations=2).fit(CASES, np.where(CLASSES, "loss", "normal"))
+    with pytest.raises(InputError):
+        generator.fit(CASES, CLASSES[1:])
+    np.testing.assert_array_equal(generator.sample(3, random_state=0), generator.sample(3, "loss", 0))
