@@ -32,7 +32,7 @@ lint: install
 
 # Rebuilds the bundled model from simulated rigs.
 model: install
-	$(BIN)/python -m lcspark.workflows.build_bundled
+	$(BIN)/python -m lcspark.training.build_bundled
 
 # Every figure in the docs: about an hour on two quiet cores. `make bench ONLY="reading sizes"` runs some.
 bench: install

@@ -15,12 +15,12 @@ from lcspark.domain.progress import no_progress
 from lcspark.evaluation.figures import Figures
 from lcspark.lake.store import Store
 from lcspark.simulate import simulate_well
+from lcspark.training.config import NETWORKS, TrainConfig
+from lcspark.training.data.wells import LabelledWell
+from lcspark.training.replays import replay_all
+from lcspark.training.trials import SharedFolds, score
+from lcspark.training.validation import Study
 from lcspark.workflows.engine import in_turn
-from lcspark.workflows.learning.config import NETWORKS, TrainConfig
-from lcspark.workflows.learning.replays import replay_all
-from lcspark.workflows.learning.trials import SharedFolds, score
-from lcspark.workflows.learning.validation import Study
-from lcspark.workflows.learning.wells import LabelledWell
 
 FALSE_PER_DAY = 1.5
 SETTINGS = {

@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmarks.detection import HOURS, SEED, judge
 from lcspark.simulate import simulate_well
-from lcspark.workflows.build_bundled import build, simulated_examples
+from lcspark.training.build_bundled import build, simulated_examples
 
 CHOICES = {
     "all": {"balance", "wavelet", "shapelet"},

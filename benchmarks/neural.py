@@ -36,7 +36,7 @@ def scoring(rows):
     import numpy as np
     import torch
 
-    from lcspark.detector.networked import NetworkWindows
+    from lcspark.detector.scorers.network import NetworkWindows
     from lcspark.domain.grid import TICK_BINS
     from lcspark.models import FusionNet
     from lcspark.models.neural.cases import batch_of, scaled_tensor
@@ -73,12 +73,12 @@ def sweep(hours, n_trials):
     """The first trials of conf/sweep-quick.toml, on its first fold, without Ray's start on either side."""
     from lcspark.lake.store import Store
     from lcspark.simulate import simulate_well
+    from lcspark.training.config import Evaluation, load_config
+    from lcspark.training.data.wells import LabelledWell
+    from lcspark.training.sweep_config import SweepConfig
+    from lcspark.training.trials import SharedFolds
+    from lcspark.training.validation import Study
     from lcspark.workflows.engine import in_turn
-    from lcspark.workflows.learning.config import Evaluation, load_config
-    from lcspark.workflows.learning.sweep_config import SweepConfig
-    from lcspark.workflows.learning.trials import SharedFolds
-    from lcspark.workflows.learning.validation import Study
-    from lcspark.workflows.learning.wells import LabelledWell
 
     trials = load_config(ROOT / "conf/sweep-quick.toml", SweepConfig).trials()[:n_trials]
     configs = [trial.config.model_copy(update={"evaluation": Evaluation(folds=2, tested=1)}) for trial in trials]

@@ -12,9 +12,9 @@ SLOW = (
     "tests/monitor/test_watch.py::test_a_real_process",
     "tests/report/test_browser.py",
     "tests/test_notebooks.py",
-    "tests/workflows/learning/test_commands.py",
-    "tests/workflows/learning/test_neural.py::test_a_papers_tables",
-    "tests/workflows/test_build_bundled.py",
+    "tests/training/test_commands.py",
+    "tests/training/test_neural.py::test_a_papers_tables",
+    "tests/training/test_build_bundled.py",
     "tests/workflows/test_crashes.py",
 )
 

@@ -39,14 +39,14 @@ def evaluate(
     from lcspark.evaluation.tables import side_by_side
     from lcspark.lake import Lake
     from lcspark.spark import on_spark
-    from lcspark.workflows import evaluate as workflow
+    from lcspark.training import evaluate as workflow
+    from lcspark.training.config import TrainConfig
     from lcspark.workflows.engine import in_process
-    from lcspark.workflows.learning.config import TrainConfig
     from lcspark.workflows.registry import find_model
 
     if paper is not None:
-        from lcspark.workflows.paper_b import paper_b_table
-        from lcspark.workflows.paper_gans import paper_a_tables, paper_b_chain_tables
+        from lcspark.training.papers.paper_b import paper_b_table
+        from lcspark.training.papers.paper_gans import paper_a_tables, paper_b_chain_tables
 
         with_gans = {"a": paper_a_tables, "b-gan": paper_b_chain_tables}
         if paper.lower() not in ("b", *with_gans) or configs or lake or model or master:

@@ -25,9 +25,9 @@ def features(
     from lcspark.lake import Lake
     from lcspark.readers.problems import counted
     from lcspark.spark import on_spark
-    from lcspark.workflows import features as workflow
+    from lcspark.training import features as workflow
+    from lcspark.training.data.windows import Sampling
     from lcspark.workflows.engine import in_process
-    from lcspark.workflows.learning.windows import Sampling
 
     if no_spark and master:
         raise InputError("--no-spark and --master contradict each other; give one")

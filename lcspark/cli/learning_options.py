@@ -11,7 +11,7 @@ from lcspark.domain.errors import InputError
 
 if TYPE_CHECKING:
     from lcspark.evaluation.figures import Figures
-    from lcspark.workflows.learning.config import Config
+    from lcspark.training.config import Config
 
 Address = Annotated[
     str | None, typer.Option("--address", metavar="HOST:PORT", help="A Ray cluster to join. Default: start one here.")
@@ -19,8 +19,8 @@ Address = Annotated[
 
 
 def read_settings(path: Path, form: "type[Config]") -> "Config":
+    from lcspark.training.config import load_config
     from lcspark.workflows.examples import refuse_uncopied
-    from lcspark.workflows.learning.config import load_config
 
     refuse_uncopied(path)
     try:

@@ -101,7 +101,7 @@ def _compare(lake: "Lake", names: list[str]) -> None:
 def _try(lake: "Lake", name: str, master: str | None) -> None:
     from lcspark.evaluation.tables import aligned
     from lcspark.spark import on_spark
-    from lcspark.workflows.candidate import try_candidate
+    from lcspark.training.candidate import try_candidate
     from lcspark.workflows.engine import in_process
     from lcspark.workflows.registry import find_model
 
@@ -129,8 +129,8 @@ def _try(lake: "Lake", name: str, master: str | None) -> None:
 
 
 def _export(lake: "Lake", name: str, out: Path | None) -> None:
+    from lcspark.training.train import export
     from lcspark.workflows.registry import find_model
-    from lcspark.workflows.train import export
 
     if out is None:
         raise InputError("`models export` needs --out DIR")

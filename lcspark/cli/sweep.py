@@ -28,8 +28,8 @@ def sweep(
     from lcspark.lake import Lake
     from lcspark.ray.training import on_ray_train
     from lcspark.ray.tuning import RayTune
-    from lcspark.workflows import sweep as workflow
-    from lcspark.workflows.learning.sweep_config import SweepConfig
+    from lcspark.training import sweep as workflow
+    from lcspark.training.sweep_config import SweepConfig
 
     settings = read_settings(config, SweepConfig)
     with storage_failures_reported(), progress_bar("Sweeping") as progress:

@@ -25,9 +25,9 @@ def train(
     from lcspark.lake import Lake
     from lcspark.ray.training import train_on_ray
     from lcspark.spark import on_spark
-    from lcspark.workflows import train as workflow
+    from lcspark.training import train as workflow
+    from lcspark.training.config import TrainConfig
     from lcspark.workflows.engine import in_process
-    from lcspark.workflows.learning.config import TrainConfig
 
     settings = read_settings(config, TrainConfig)
     with storage_failures_reported(), progress_bar("Training") as progress:

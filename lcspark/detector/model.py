@@ -21,9 +21,9 @@ BUNDLED = Path(__file__).with_name("bundled")
 
 # Each kind's class, imported only when a model of that kind is loaded. It has `load(folder, settings)`.
 KINDS = {
-    "boosted": "lcspark.detector.boosted:BoostedTrees",
-    "network": "lcspark.detector.networked:NetworkWindows",
-    "classifier": "lcspark.detector.classified:ClassifiedWindows",
+    "boosted": "lcspark.detector.scorers.boosted:BoostedTrees",
+    "network": "lcspark.detector.scorers.network:NetworkWindows",
+    "classifier": "lcspark.detector.scorers.classifier:ClassifiedWindows",
 }
 
 

@@ -20,9 +20,9 @@ from lcspark.lake.store import Store
 from lcspark.lake.tables import PRIVATE
 from lcspark.ray.cluster import Cluster, gave_up
 from lcspark.ray.estimate import estimate, in_words
-from lcspark.workflows.learning.config import RaySettings, TrainConfig
-from lcspark.workflows.learning.neural_engine import NeuralEngine, fitting_on
-from lcspark.workflows.train import Trained
+from lcspark.training.config import RaySettings, TrainConfig
+from lcspark.training.neural_engine import NeuralEngine, fitting_on
+from lcspark.training.train import Trained
 
 if TYPE_CHECKING:
     from lcspark.evaluation.generated import GeneratedCheck

@@ -8,10 +8,10 @@ from typing import Any
 from lcspark.domain.errors import InputError
 from lcspark.domain.progress import Progress
 from lcspark.ray.cluster import Cluster, environment, gave_up
+from lcspark.training.config import TrainConfig
+from lcspark.training.sweep import Outcome
+from lcspark.training.sweep_config import Trial
 from lcspark.workflows.engine import Task, reason_for
-from lcspark.workflows.learning.config import TrainConfig
-from lcspark.workflows.learning.sweep_config import Trial
-from lcspark.workflows.sweep import Outcome
 
 Run = Callable[[TrainConfig], Iterator[Outcome]]
 

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from lcspark.detector import Model
-from lcspark.detector.boosted import BoostedTrees
 from lcspark.detector.features import SHAPELET_WINDOW_TICKS
+from lcspark.detector.scorers.boosted import BoostedTrees
 from lcspark.domain.channels import CHANNELS
 from lcspark.domain.grid import BIN_US, TICK_BINS
 from lcspark.workflows.history import History, Samples, microseconds

@@ -27,7 +27,7 @@ NOT_RUN = {
     r"^make ": "it runs these tests, or `lcspark demo`, which the README also shows",
     r"^source \.venv/|^python3 -m venv |^(\S+/)?pip install |^tar ": "it sets up an environment, as .ci/run does",
     r"HOST:|HEAD:": "it needs a real cluster; tests/spark and tests/ray run the jobs on clusters of one machine",
-    r"^lcspark evaluate --paper ": "it is full-size training; tests/workflows/learning runs it smaller",
+    r"^lcspark evaluate --paper ": "it is full-size training; tests/training runs it smaller",
     r"^CREATE ": "it needs a catalog",
 }
 # What the docs leave to the reader, or make too large for a test.

@@ -8,10 +8,10 @@ from lcspark.lake import Lake
 from lcspark.lake.store import Store
 from lcspark.ray.cluster import Cluster, environment
 from lcspark.readers import make_profile
-from lcspark.workflows.features import features
+from lcspark.training.data.windows import Sampling
+from lcspark.training.features import features
 from lcspark.workflows.ingest import ingest
 from lcspark.workflows.label import label
-from lcspark.workflows.learning.windows import Sampling
 from tests.lake.seaweed import s3_server
 
 

@@ -6,12 +6,13 @@ import pytest
 from lcspark import detector
 from lcspark.domain.progress import no_progress
 from lcspark.ray.tuning import RayTune
-from lcspark.workflows import sweep as workflow
+from lcspark.training import sweep as workflow
+from lcspark.training.config import load_config
+from lcspark.training.data import augmenting
+from lcspark.training.families import classifier as fit_classifier
+from lcspark.training.neural_engine import NeuralEngine, fitting_on
+from lcspark.training.sweep_config import SweepConfig, Trial
 from lcspark.workflows.engine import Task, in_turn
-from lcspark.workflows.learning import augmenting, fit_classifier
-from lcspark.workflows.learning.config import load_config
-from lcspark.workflows.learning.neural_engine import NeuralEngine, fitting_on
-from lcspark.workflows.learning.sweep_config import SweepConfig, Trial
 from lcspark.workflows.registry import promoted_name
 
 SWEEP = """

@@ -14,7 +14,7 @@ from lcspark.lake import Lake
 from lcspark.models import FusionNet
 from lcspark.models.neural.fitting import DivergedError
 from lcspark.ray.training import _digest, on_ray_train
-from lcspark.workflows.learning.config import RaySettings
+from lcspark.training.config import RaySettings
 from lcspark.workflows.registry import listed
 from tests.lake.support import wait_until
 

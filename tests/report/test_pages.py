@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 from lcspark import detector
-from lcspark.detector.boosted import BoostedTrees
+from lcspark.detector.scorers.boosted import BoostedTrees
 from lcspark.domain import units
 from lcspark.domain.channels import M3_PER_BBL
 from lcspark.domain.tables import TIME

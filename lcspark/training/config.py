@@ -1,0 +1,117 @@
+"""A training file. conf/train-svm.toml explains each setting."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import Field, ValidationInfo, field_validator, model_validator
+
+from lcspark.models.recipes import Recipe, Section, named_recipe
+from lcspark.readers.settings_file import load_settings
+
+Grid = dict[str, list[Any]]
+GeneratorName = Literal["timegan", "rcgan", "oversample"]
+Factor = Annotated[int, Field(ge=0, le=16)]
+NETWORKS = {"fusion": "FusionNet", "serial": "SerialNet", "lstm": "LSTM", "bilstm": "BiLSTM"}
+
+# The module that fits each kind of model. It has `check(config)` and `fit(windows, config, spread) -> Fitted`.
+FITTERS = {
+    "boosted": "lcspark.training.families.boosted",
+    **dict.fromkeys(("svm", "knn", "logistic", "ann", "xgboost", "forest"), "lcspark.training.families.classifier"),
+    **dict.fromkeys(NETWORKS, "lcspark.training.families.network"),
+}
+
+
+class ModelChoice(Section):
+    kind: str = "boosted"
+    settings: dict[str, Any] = Field(default_factory=dict)
+    search: bool = False  # try all of `grid`, by folds of the training wells
+    grid: Grid | list[Grid] = Field(default_factory=list)
+    windows: int = Field(default=4000, ge=20, le=50_000)  # the most that a classifier learns from, half of them losses
+
+    @field_validator("kind")
+    @classmethod
+    def _known(cls, kind: str) -> str:
+        if kind not in FITTERS:
+            raise ValueError(f"unknown kind {kind!r}; use one of {', '.join(FITTERS)}")
+        return kind
+
+    @model_validator(mode="after")
+    def _has_a_grid(self) -> Self:
+        if self.search and not self.grid:
+            raise ValueError("search is on, but there is no [model.grid]; add one")
+        return self
+
+
+class Augmentation(Section):
+    generator: GeneratorName = "timegan"
+    factor: Factor = 0  # more windows for each real loss window
+    settings: dict[str, Any] = Field(default_factory=dict)
+
+    @property
+    def needs_a_gan(self) -> bool:
+        return self.factor > 0 and self.generator != "oversample"
+
+
+class RaySettings(Section):
+    workers: int = Field(default=1, ge=1)
+    checkpoint_s: float = Field(default=60, gt=0, le=86_400)
+
+
+class Online(Section):
+    enabled: bool = False
+    rate: float = Field(default=0.1, gt=0, le=100)
+
+
+class Alarms(Section):
+    false_per_day: float = Field(default=1.0, gt=0, le=100)  # on the training wells, at normal sensitivity
+
+
+class Evaluation(Section):
+    folds: int = Field(default=5, ge=2)
+    tested: int | None = Field(default=None, ge=0)  # how many of the folds are held out in turn; None means all
+
+
+class TrainConfig(Section):
+    name: str = "model"
+    seed: int = Field(default=0, ge=0, lt=2**31)
+    model: ModelChoice = ModelChoice()
+    recipe: Recipe = Field(default=named_recipe(), validate_default=True)
+    augmentation: Augmentation = Augmentation()
+    ray: RaySettings = RaySettings()
+    online: Online = Online()
+    alarms: Alarms = Alarms()
+    evaluation: Evaluation = Evaluation()
+
+    @field_validator("name")
+    @classmethod
+    def _can_name_a_folder(cls, name: str) -> str:
+        if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,59}", name):
+            raise ValueError("use up to 60 letters, digits, dots, hyphens and underscores")
+        return name
+
+    @field_validator("recipe", mode="before")
+    @classmethod
+    def _by_name(cls, recipe: Any) -> Any:
+        if isinstance(recipe, str):
+            return named_recipe(recipe)
+        return named_recipe(**recipe) if isinstance(recipe, dict) else recipe
+
+    @field_validator("recipe")
+    @classmethod
+    def _as_its_model_reads_it(cls, recipe: Recipe, info: ValidationInfo) -> Recipe:
+        is_network = "model" in info.data and info.data["model"].kind in NETWORKS
+        return Recipe.model_validate(dict(recipe) | {"sequence": is_network})
+
+    @property
+    def is_neural(self) -> bool:
+        return self.model.kind in NETWORKS or self.augmentation.needs_a_gan
+
+
+Config = TypeVar("Config", bound=TrainConfig)
+
+
+def load_config(path: Path, form: type[Config] = TrainConfig) -> Config:  # type: ignore[assignment]
+    """With no `name`, the model is named after its kind."""
+    config = load_settings(path, form, "training file")
+    return config if "name" in config.model_fields_set else config.model_copy(update={"name": config.model.kind})

@@ -1,0 +1,1 @@
+"""What a model learns from: labelled wells, their windows, and generated ones."""

@@ -1,0 +1,193 @@
+"""A sample of labelled windows, each ending at a tick: the rows of the `features` table, and all that a fit sees."""
+
+import zlib
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.lib.stride_tricks import sliding_window_view
+
+from lcspark.detector import trace_well
+from lcspark.detector.features import SHAPED, SHAPELET_WINDOW_TICKS, shapelet_features
+from lcspark.detector.scorers.boosted import Shapelets, all_features
+from lcspark.detector.tracing import PAST_TICKS, Traces
+from lcspark.domain.channels import MODEL_CHANNELS
+from lcspark.domain.grid import BIN_US, TICK_BINS
+from lcspark.domain.rig_states import RigState
+from lcspark.domain.tables import READINGS, TIME
+from lcspark.evaluation.truth import LOSS, NORMAL
+from lcspark.signals.balance import TICK
+from lcspark.training.data.wells import LabelledWell
+
+RAW, RESIDUAL = "raw_", "residual_"
+_SUSPECT_BOOST = 8  # normal time that looks like a loss is rare, and is where false alarms come from
+
+
+@dataclass(frozen=True)
+class Sampling:
+    normal_windows: int = 20_000  # roughly, over all wells
+    rows: int = 256  # of each channel: a window of 120 and the lead-in of Haar level 7
+    seed: int = 0
+
+    def share(self, wells: Sequence[LabelledWell]) -> float:
+        """Of the quiet normal ticks. The suspect ones come to about as many again."""
+        ticks = sum(well.truth.known_us for well in wells) / BIN_US / TICK_BINS
+        return self.normal_windows / 2 / max(ticks, 1)
+
+
+@cache
+def _no_traces() -> Traces:
+    return trace_well(READINGS.empty_table())
+
+
+def feature_directions(shapelets: Shapelets = ()) -> dict[str, int]:
+    """The detector's features by name, each with the way that it may move the odds."""
+    return {name: direction for name, direction, _ in all_features(_no_traces(), shapelets)}
+
+
+def window_schema() -> pa.Schema:
+    return pa.schema(
+        [
+            ("well", pa.string()),
+            ("time", TIME),
+            ("label", pa.string()),
+            ("weight", pa.float64()),  # how many ticks it stands for
+            ("draw", pa.float64()),  # uniform from 0 to 1, so that `draw < 0.1` is a fair tenth
+            ("rig_state", pa.string()),
+            ("hole_depth_m", pa.float32()),
+            *((name, pa.float32()) for name in feature_directions()),
+            *((RESIDUAL + name, pa.list_(pa.from_numpy_dtype(TICK[name]))) for name in SHAPED),
+            *((RAW + name, pa.list_(pa.float32())) for name in MODEL_CHANNELS),
+        ]
+    )
+
+
+def sample_well(
+    well: LabelledWell, sampling: Sampling, share: float, channels: Sequence[str] = MODEL_CHANNELS
+) -> Iterator[pa.Table]:
+    """Every loss window and a share of the normal ones, a stretch of the well at a time."""
+    random, schema = np.random.default_rng([sampling.seed, zlib.crc32(well.name.encode())]), window_schema()
+    rig_states = np.array([state.name.lower() for state in RigState])
+    for traces in well.traced(channels, sampling.rows - 1):
+        ticks, labels = traces.ticks, well.labels_of(replace(traces, channels={}))
+        chances = np.select(
+            [labels == LOSS, labels == NORMAL], [1, share * np.where(ticks["suspect"], _SUSPECT_BOOST, 1)]
+        )
+        chances, draws = np.minimum(chances, 1), random.random(len(ticks))
+        if not len(kept := np.flatnonzero(draws < chances)):
+            continue
+        columns = {
+            "well": pa.repeat(well.name, len(kept)),
+            "time": ticks["bin"][kept] * BIN_US,
+            "label": np.where(labels[kept] == LOSS, "loss", "normal"),
+            "weight": 1 / chances[kept],
+            "draw": draws[kept] / chances[kept],
+            "rig_state": rig_states[ticks["rig_state"][kept]],
+            "hole_depth_m": pa.array(ticks["hole_depth"][kept], from_pandas=True),
+        }
+        for name, _, values in all_features(traces, ()):
+            columns[name] = pa.array(values[kept].astype(np.float32), from_pandas=True)
+        for name in SHAPED:
+            columns[RESIDUAL + name] = _lists(traces.sheet[name], PAST_TICKS + kept, SHAPELET_WINDOW_TICKS)
+        for name in MODEL_CHANNELS:
+            known = name in traces.channels
+            columns[RAW + name] = (
+                _lists(traces.channels[name], traces.at[kept], sampling.rows) if known else pa.nulls(len(kept))
+            )
+        yield pa.table(columns, schema=schema)
+
+
+def _lists(series: np.ndarray, lasts: np.ndarray, rows: int) -> pa.Array:
+    """The `rows` values up to each of `lasts`, or null where none of them is known."""
+    windows = sliding_window_view(series, rows)[lasts - rows + 1]
+    unknown = np.isnan(windows).all(axis=1)
+    offsets = np.append(0, np.cumsum(~unknown) * rows).astype(np.int32)
+    return pa.ListArray.from_arrays(offsets, windows[~unknown].ravel(), mask=pa.array(unknown))
+
+
+@dataclass(frozen=True)
+class Windows:
+    table: pa.Table  # of `window_schema`, in order of well and time; raw channels that nobody wants may be left out
+
+    def __len__(self) -> int:
+        return self.table.num_rows
+
+    @cached_property
+    def wells(self) -> np.ndarray:
+        return self.table["well"].to_numpy().astype(str)
+
+    @cached_property
+    def is_loss(self) -> np.ndarray:
+        return pc.equal(self.table["label"], "loss").to_numpy()
+
+    @property
+    def times(self) -> np.ndarray:
+        return self.table["time"].to_numpy()
+
+    @property
+    def weights(self) -> np.ndarray:
+        return self.table["weight"].to_numpy()
+
+    @property
+    def loss_share(self) -> float:
+        """In the wells, not in the sample."""
+        return float(np.average(self.is_loss, weights=self.weights))
+
+    def where(self, chosen: np.ndarray) -> "Windows":
+        return Windows(self.table.filter(chosen))
+
+    def without(self, wells: Collection[str]) -> "Windows":
+        return self.where(~np.isin(self.wells, list(wells)))
+
+    def balanced(self, most: int) -> "Windows":
+        """As many losses as normal windows, each a fair sample of its class. The table's draws seed the choice."""
+        # The table favours suspect normal time. Unweighted, a model would take the look of a loss for normal.
+        ranks = self.table["draw"].to_numpy() / np.where(self.is_loss, 1, self.weights)
+        order, chosen = np.argsort(ranks, kind="stable"), np.zeros(len(self), bool)
+        each = min(most // 2, self.is_loss.sum(), (~self.is_loss).sum())
+        for side in (self.is_loss, ~self.is_loss):
+            chosen[order[side[order]][:each]] = True
+        return self.where(chosen)
+
+    def cases(self, channels: Sequence[str], rows: int) -> np.ndarray:
+        """(window, channel, time): the last `rows` cleaned bins, in stored units and NaN where unknown."""
+        cases = np.empty((len(self), len(channels), rows), np.float32)
+        for place, name in enumerate(channels):
+            cases[:, place] = self._rows_of(RAW + name, rows)
+        return cases
+
+    def complete(self, channels: Sequence[str], rows: int) -> np.ndarray:
+        """Which windows have all those rows."""
+        return np.all(
+            [np.ones(len(self), bool), *(np.isfinite(self._rows_of(RAW + c, rows)).all(1) for c in channels)], 0
+        )
+
+    def residuals(self) -> np.ndarray:
+        """(window, residual, tick), for the residuals of SHAPED."""
+        return np.stack([self._rows_of(RESIDUAL + name, SHAPELET_WINDOW_TICKS) for name in SHAPED], axis=1)
+
+    def features(self, names: Sequence[str], shapelets: Shapelets = ()) -> np.ndarray:
+        """(window, feature): the detector's own, with the same bits that it scores on."""
+        distances = self.shapelet_features(shapelets) if shapelets else {}
+        columns = [distances[name] if name in distances else self.table[name].to_numpy() for name in names]
+        return np.array(columns, np.float32).reshape(len(names), len(self)).T
+
+    def shapelet_features(self, shapelets: Shapelets) -> dict[str, np.ndarray]:
+        """The windows are laid end to end as one sheet, for the detector's own code to read."""
+        sheet = np.zeros(PAST_TICKS + len(self) * SHAPELET_WINDOW_TICKS, [(name, TICK[name]) for name in SHAPED])
+        for name in SHAPED:
+            sheet[name][PAST_TICKS:] = self._rows_of(RESIDUAL + name, SHAPELET_WINDOW_TICKS).ravel()
+        found = shapelet_features(replace(_no_traces(), sheet=sheet), shapelets)
+        lasts = slice(SHAPELET_WINDOW_TICKS - 1, None, SHAPELET_WINDOW_TICKS)
+        return {name: distances[lasts].astype(np.float32) for name, _, distances in found}
+
+    def _rows_of(self, name: str, rows: int) -> np.ndarray:
+        column = self.table[name]
+        known, values = column.is_valid().to_numpy(), pc.list_flatten(column).to_numpy()
+        out = np.full((len(self), rows), np.nan, values.dtype)
+        if known.any():
+            out[known] = values.reshape(known.sum(), -1)[:, -rows:]
+        return out

@@ -1,0 +1,104 @@
+"""A sweep file: a training file with a [sweep] table. conf/sweep-quick.toml explains each setting."""
+
+from dataclasses import dataclass
+from itertools import product, zip_longest
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field, ValidationError
+
+from lcspark.domain.errors import InputError
+from lcspark.models.recipes import Section
+from lcspark.training.config import NETWORKS, Factor, GeneratorName, TrainConfig
+
+_MOST_COMBINATIONS = 100_000
+
+
+class Candidates(Section):
+    kind: str
+    settings: dict[str, Any] = Field(default_factory=dict)
+    grid: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(default_factory=dict)
+
+
+class Space(Section):
+    augmentation_factor: list[Factor] = Field([0, 1, 2, 4], min_length=1)
+    n_shapelets: list[Annotated[int, Field(ge=0, le=1000)]] = Field([0, 3], min_length=1)
+    balance: list[bool] = Field(default_factory=list)  # with the mass-balance features or not; empty follows the recipe
+    generators: dict[GeneratorName, dict[str, Any]] = Field({"oversample": {}}, min_length=1)  # each with its settings
+    classifiers: list[Candidates] = Field([Candidates(kind="xgboost")], min_length=1)
+    trials: int = Field(20, ge=1, le=10_000)  # drawn from all the combinations
+    folds: int = Field(3, ge=2)  # of the wells that the trials see
+    early_stopping: bool = True
+
+
+@dataclass(frozen=True)
+class Trial:
+    name: str
+    config: TrainConfig
+
+    @property
+    def columns(self) -> dict[str, Any]:
+        """What the `trials` table says of it before it runs."""
+        augmentation = self.config.augmentation
+        return {
+            "trial": self.name,
+            "augmentation_factor": augmentation.factor,
+            "n_shapelets": self.config.recipe.shapelets.count,
+            "balance": self.config.recipe.balance,
+            "classifier": self.config.model.kind,
+            "generator": augmentation.generator if augmentation.factor else None,
+        }
+
+
+class SweepConfig(TrainConfig):
+    sweep: Space
+
+    def trials(self) -> list[Trial]:
+        """A seeded draw that takes each factor, and within it each classifier, in turn.
+
+        Factor 0 has no generator, and a network no shapelets.
+        """
+        space, random = self.sweep, np.random.default_rng(self.seed)
+        sizes = [np.prod([len(values) for values in it.grid.values()], dtype=float) for it in space.classifiers]
+        if sum(sizes) * len(space.generators) * len(space.n_shapelets) > _MOST_COMBINATIONS:
+            raise InputError(
+                f"the sweep has over {_MOST_COMBINATIONS:,} combinations for each factor; shorten its grids"
+            )
+        by_factor = []
+        for factor in dict.fromkeys(space.augmentation_factor):
+            by_classifier = []
+            for it in space.classifiers:
+                choices = [
+                    (factor, generator, count, balance, it.kind, it.settings | dict(zip(it.grid, values, strict=True)))
+                    for generator in (space.generators if factor else ["oversample"])
+                    for count in ([0] if it.kind in NETWORKS else dict.fromkeys(space.n_shapelets))
+                    for balance in dict.fromkeys(space.balance or [self.recipe.balance])
+                    # Neither a network nor a generated window has the balance's features.
+                    if not (balance and False in space.balance and (it.kind in NETWORKS or generator != "oversample"))
+                    for values in product(*it.grid.values())
+                ]
+                by_classifier.append([choices[place] for place in random.permutation(len(choices))])
+            by_factor.append(_in_rotation(by_classifier))
+        drawn = _in_rotation(by_factor)[: space.trials]
+        return [Trial(f"{number:03}", self._with(*choice)) for number, choice in enumerate(drawn)]
+
+    def _with(
+        self, factor: int, generator: Any, count: int, balance: bool, kind: str, settings: dict[str, Any]
+    ) -> TrainConfig:
+        given = self.model_dump(exclude={"sweep"})
+        given["model"] |= {"kind": kind, "settings": settings}
+        given["recipe"]["shapelets"]["count"] = count
+        given["recipe"]["balance"] = balance
+        given["augmentation"] = {
+            "generator": generator,
+            "factor": factor,
+            "settings": self.sweep.generators.get(generator, {}),
+        }
+        try:
+            return TrainConfig.model_validate(given)
+        except ValidationError as error:
+            raise InputError(f"in [sweep]: {error.errors()[0]['msg'].removeprefix('Value error, ')}") from None
+
+
+def _in_rotation(lists: list[list[Any]]) -> list[Any]:
+    return [each for turn in zip_longest(*lists) for each in turn if each is not None]
