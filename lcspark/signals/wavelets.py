@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
+import pywt
 from numpy.typing import ArrayLike
 
 from lcspark.domain.errors import InputError
@@ -57,10 +58,6 @@ def band_level(band: str, deepest: int) -> int:
 @cache
 def _filters(wavelet: str) -> np.ndarray:
     """The low-pass taps, then the high-pass ones."""
-    if wavelet == "haar":  # spares every scan the import
-        return np.sqrt(0.5) * np.array([[1.0, 1.0], [-1.0, 1.0]])
-    import pywt
-
     if wavelet not in pywt.wavelist(kind="discrete"):
         raise InputError(f"unknown wavelet {wavelet!r}; use a discrete PyWavelets name such as haar, db4 or sym5")
     return np.array(pywt.Wavelet(wavelet).filter_bank[:2])
