@@ -10,10 +10,11 @@ Any way of cutting a well into chunks gives the same rows, bit for bit.
 
 from lcspark.detector.model import Model, load_model, save_model
 from lcspark.detector.state import State, restore, start
-from lcspark.detector.stepping import Scored, flush, score_well, step
+from lcspark.detector.stepping import SCORING_VERSION, Scored, flush, score_well, step
 from lcspark.detector.tracing import Traces, trace_well
 
 __all__ = [
+    "SCORING_VERSION",
     "Model",
     "Scored",
     "State",

@@ -18,6 +18,8 @@ from lcspark.detector.tracing import PAST_TICKS, Traces
 from lcspark.domain.settings import WellSettings
 from lcspark.domain.tables import DAILY, EVENTS
 
+# Raise it when the same readings and model give other results: lakes are then rescored, and training windows remade.
+SCORING_VERSION = "1"
 CHUNK_ROWS = 32_768  # large enough to hide the cost of a call, and small enough to stay in the cache
 
 

@@ -26,7 +26,7 @@ def scoring_tables(folder: str) -> dict[str, SeriesTable]:
 class ScoredWell(BaseModel, frozen=True):
     revision: int  # of its readings
     model: str
-    detector: str = ""  # a digest of the code that scored it
+    detector: str = ""  # the scoring version; 0.1.0 stored a digest of its code, which equals none
     state_format: int = 1  # of its saves
     settings: WellSettings
     files: dict[str, tuple[DataFile, ...]]  # by the keys of `scoring_tables`

@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 import pyarrow.dataset
 import pyarrow.parquet as pq
 
+from lcspark.detector import SCORING_VERSION
 from lcspark.detector.scorers.boosted import Shapelets
 from lcspark.domain.progress import Progress, no_progress
 from lcspark.evaluation.splits import TooFewLabels, well_folds
@@ -25,7 +26,6 @@ from lcspark.training.config import Evaluation
 from lcspark.training.data.wells import LabelledField, LabelledWell, labelled_field
 from lcspark.training.data.windows import RAW, Sampling, Windows, feature_directions, sample_well, window_schema
 from lcspark.training.families.fitting import need_both_classes, residual_shapelets, spread_over
-from lcspark.workflows.detector_digest import detector_digest
 from lcspark.workflows.engine import Engine, RunPlan, Task, in_process
 
 TABLE = "features"
@@ -63,7 +63,7 @@ def current_windows(lake: Lake, field: LabelledField, rows: int, channels: Seque
 
 
 def _made_from(field: LabelledField) -> str:
-    return digest([field.digest, window_schema().names, detector_digest()])
+    return digest([field.digest, window_schema().names, SCORING_VERSION])
 
 
 def _in_memory(dataset: pyarrow.dataset.Dataset, channels: Sequence[str]) -> Windows:

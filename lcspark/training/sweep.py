@@ -8,6 +8,7 @@ from typing import Any, Protocol
 
 import pyarrow as pa
 
+from lcspark.detector import SCORING_VERSION
 from lcspark.domain.errors import InputError
 from lcspark.domain.progress import Progress, no_progress
 from lcspark.evaluation.figures import Figures
@@ -22,7 +23,6 @@ from lcspark.training.replays import replay_all
 from lcspark.training.sweep_config import SweepConfig, Trial
 from lcspark.training.train import check_model_folder, keep_model
 from lcspark.training.trials import SharedFolds
-from lcspark.workflows.detector_digest import detector_digest
 from lcspark.workflows.engine import RunPlan, in_process, in_turn
 from lcspark.workflows.registry import HEADLINES
 
@@ -104,7 +104,7 @@ def sweep(
     if out:
         check_model_folder(out / "model")
     field = labelled_field(lake)
-    name = f"{config.name}-{digest([config.model_dump_json(exclude={'ray'}), field.digest, detector_digest()])[:8]}"
+    name = f"{config.name}-{digest([config.model_dump_json(exclude={'ray'}), field.digest, SCORING_VERSION])[:8]}"
     with in_process(lake) as run_plan:
         whole = lake_study(lake, field, max((it.config for it in trials), key=lambda it: it.recipe.rows), run_plan)
         study, unseen = next(whole.folds(config))

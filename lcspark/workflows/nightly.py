@@ -7,6 +7,7 @@ from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from lcspark import detector
+from lcspark.detector import SCORING_VERSION
 from lcspark.domain.progress import Progress, no_progress
 from lcspark.domain.settings import FieldSettings, WellSettings
 from lcspark.lake import Lake
@@ -16,7 +17,6 @@ from lcspark.lake.scoring import ScoredWell, Scoring, scoring_ledger
 from lcspark.lake.series import ALWAYS, NEVER
 from lcspark.lake.settings import keep_settings, kept_settings, names_rules
 from lcspark.lake.tables import until_not_overtaken
-from lcspark.workflows.detector_digest import detector_digest
 from lcspark.workflows.engine import Engine, RunPlan, Task, in_process
 from lcspark.workflows.merge_parts import sound_intake
 from lcspark.workflows.registry import promoted_model
@@ -112,7 +112,7 @@ class _Night:
             if since < NEVER:
                 self.scorings.append(
                     WellScoring(
-                        lake.files, folder, well, stored, model, detector_digest(), settings, before, since, until
+                        lake.files, folder, well, stored, model, SCORING_VERSION, settings, before, since, until
                     )
                 )
 
@@ -131,7 +131,7 @@ class _Night:
 
 
 def _first_change(readings: WellReadings, before: ScoredWell | None, model: PackedModel, settings: WellSettings) -> int:
-    if before is None or (before.model, before.detector, before.settings) != (model.name, detector_digest(), settings):
+    if before is None or (before.model, before.detector, before.settings) != (model.name, SCORING_VERSION, settings):
         return ALWAYS
     return readings.changed_since(before.revision)
 

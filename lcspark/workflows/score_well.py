@@ -73,7 +73,7 @@ class WellScoring:
     well: str
     readings: WellReadings
     model: PackedModel
-    detector: str  # its digest
+    detector: str  # its scoring version
     settings: WellSettings
     before: ScoredWell | None  # None starts afresh
     changed: int  # the results of readings before this time still hold

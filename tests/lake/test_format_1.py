@@ -17,7 +17,7 @@ def test_a_lake_and_a_model_of_format_1_open_and_carry_on(tmp_path):
     lake, model = Lake(shutil.copytree(FIXTURE / "lake", tmp_path / "lake")), FIXTURE / "model"
     readings, scores = lake.read("readings").drop_columns("source"), lake.read("scores")
     assert len(readings) == len(scores) == 720
-    assert nightly(lake, model=model).run.failures == {}  # it rescores if the detector has changed since
+    assert [nightly(lake, model=model).run.rows for _ in range(2)] == [720, 0]  # it has no scoring version yet
     scores = lake.read("scores").sort_by("time")
 
     next_hour = readings.set_column(1, "time", pc.add(readings["time"], timedelta(hours=1)))

@@ -164,7 +164,7 @@ def test_a_state_of_a_newer_format_is_refused_and_its_results_stay(lake, feed, m
     feed(rig("A", 2)[:700])
     with monkeypatch.context() as patch:
         patch.setattr("lcspark.detector.state.FORMAT", 1_000)
-        patch.setattr("lcspark.workflows.nightly.detector_digest", lambda: "later")
+        patch.setattr("lcspark.workflows.nightly.SCORING_VERSION", "later")
         nightly(lake)
     before = lake.read("scores")
     feed(rig("A", 2)[700:])
@@ -175,7 +175,7 @@ def test_a_state_of_a_newer_format_is_refused_and_its_results_stay(lake, feed, m
 def test_a_changed_detector_rescores_without_opening_the_old_states(lake, feed, monkeypatch):
     feed(rig("A", 2)[:700])
     with monkeypatch.context() as earlier_release:
-        earlier_release.setattr("lcspark.workflows.nightly.detector_digest", lambda: "earlier")
+        earlier_release.setattr("lcspark.workflows.nightly.SCORING_VERSION", "earlier")
         earlier_release.setattr(detector.State, "to_bytes", lambda state: b"laid out otherwise")
         nightly(lake)
     feed(rig("A", 2)[700:])
