@@ -32,7 +32,7 @@ _REASON_BITS, _FAULT_BITS = 4, 3
 _FIRST_CHANNEL_BIT = _REASON_BITS + _FAULT_BITS * len(JUDGED)
 
 
-def judge(traces: Traces) -> np.ndarray:
+def tick_status(traces: Traces) -> np.ndarray:
     """The status of each new tick."""
     ticks = traces.ticks
     missing = np.zeros(len(ticks), np.int64)

@@ -13,7 +13,7 @@ from lcspark.detector.event import Event
 from lcspark.detector.model import Model
 from lcspark.detector.scores import score_rows
 from lcspark.detector.state import State, start
-from lcspark.detector.status import is_scored, judge, unready
+from lcspark.detector.status import is_scored, tick_status, unready
 from lcspark.detector.tracing import PAST_TICKS, Traces
 from lcspark.domain.settings import WellSettings
 from lcspark.domain.tables import DAILY, EVENTS
@@ -69,7 +69,7 @@ def _advance(
     status, probabilities = np.empty(0, np.int64), np.empty(0, np.float32)
     if len(traces.at):
         probabilities = state.model.scorer.probabilities(traces, state.learned).astype(np.float32)
-        status = unready(judge(traces), np.isnan(probabilities))
+        status = unready(tick_status(traces), np.isnan(probabilities))
     held = np.append(state.status, status), np.append(np.float32(state.probability), np.nan_to_num(probabilities))
     scores = score_rows(state, bins, traces, *held)
     state.status, state.probability = int(held[0][-1]), float(held[1][-1])

@@ -7,7 +7,7 @@ import numpy as np
 
 from lcspark import detector
 from lcspark.detector.model import BUNDLED
-from lcspark.detector.status import is_scored, judge
+from lcspark.detector.status import is_scored, tick_status
 from lcspark.domain.grid import BIN_US
 from lcspark.evaluation.truth import LOSS, UNKNOWN, Truth
 from lcspark.simulate import LOSSES_PER_DAY, simulate_well
@@ -28,7 +28,7 @@ def labelled_wells(wells: int) -> Iterator[tuple[detector.Traces, np.ndarray]]:
         well = simulate_well(name, HOURS, SEED, varied=True, losses_per_day=_TRAINING_LOSSES_PER_DAY)
         traces = detector.trace_well(well.readings)
         labels = Truth.by_well(well.labels)[name].at(traces.ticks["bin"] * BIN_US)
-        yield traces, np.where(is_scored(judge(traces)), labels, UNKNOWN)
+        yield traces, np.where(is_scored(tick_status(traces)), labels, UNKNOWN)
 
 
 def simulated_examples(wells: int = WELLS) -> Examples:

@@ -9,7 +9,7 @@ import numpy as np
 from lcspark import detector
 from lcspark.detector.alarm import Alarm
 from lcspark.detector.model import Scorer
-from lcspark.detector.status import is_scored, judge
+from lcspark.detector.status import is_scored, tick_status
 from lcspark.domain.grid import BIN_US, TICKS_PER_HOUR
 from lcspark.domain.progress import no_progress
 from lcspark.evaluation.tally import WellTally
@@ -46,7 +46,7 @@ def _false_alarms(scorer: Scorer, well: LabelledWell) -> np.ndarray:
     rung: list[set[int]] = [set() for _ in THRESHOLDS]
     memory: dict[str, np.ndarray] = {}
     for traces in well.traced(scorer.channels, scorer.history):
-        probabilities = np.where(is_scored(judge(traces)), scorer.probabilities(traces, memory), np.nan)
+        probabilities = np.where(is_scored(tick_status(traces)), scorer.probabilities(traces, memory), np.nan)
         is_normal = (well.labels_of(traces) == NORMAL) & np.isfinite(probabilities)
         for place, (alarm, threshold) in enumerate(zip(alarms, THRESHOLDS, strict=True)):
             final, in_alarm = alarm.advance(traces.sheet, probabilities, threshold)

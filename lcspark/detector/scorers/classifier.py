@@ -8,7 +8,7 @@ import numpy as np
 from safetensors.numpy import load_file, save_file
 
 from lcspark.detector.scorers.boosted import feature_matrix
-from lcspark.detector.status import is_scored, judge
+from lcspark.detector.status import is_scored, tick_status
 from lcspark.detector.tracing import Traces
 from lcspark.domain.grid import BINS_PER_HOUR
 from lcspark.models.channel_features import channel_features
@@ -40,7 +40,7 @@ class ClassifiedWindows:
     def probabilities(self, traces: Traces, memory: dict[str, np.ndarray]) -> np.ndarray:
         features = channel_features(self.recipe, self.shapelets, traces.channels, traces.at)
         # A tick that will not be scored must not teach the online head either.
-        ready = np.isfinite(features).all(axis=1) & is_scored(judge(traces))
+        ready = np.isfinite(features).all(axis=1) & is_scored(tick_status(traces))
         if self.balance:
             features = np.hstack([features, feature_matrix(traces, (), self.balance)])
         log_odds = self.classifier.log_odds(features[ready])

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
-from lcspark.detector.status import is_scored, judge
+from lcspark.detector.status import is_scored, tick_status
 from lcspark.detector.tracing import Traces
 from lcspark.domain.errors import InputError
 from lcspark.models.neural.compiled import CompiledNetwork
@@ -35,7 +35,7 @@ class NetworkWindows:
         return self.recipe.rows - 1
 
     def probabilities(self, traces: Traces, memory: dict[str, np.ndarray]) -> np.ndarray:
-        probabilities, scored = np.full(len(traces.at), np.nan), is_scored(judge(traces))
+        probabilities, scored = np.full(len(traces.at), np.nan), is_scored(tick_status(traces))
         probabilities[scored] = to_probability(self.log_odds(traces.channels, traces.at[scored]) + self.prior_log_odds)
         return probabilities
 

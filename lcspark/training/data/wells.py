@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from lcspark.detector.status import is_scored, judge
+from lcspark.detector.status import is_scored, tick_status
 from lcspark.detector.stepping import CHUNK_ROWS
 from lcspark.detector.tracing import Tracer, Traces
 from lcspark.domain.channels import CHANNELS
@@ -46,7 +46,7 @@ class LabelledWell:
 
     def labels_of(self, traces: Traces) -> np.ndarray:
         """UNKNOWN too at a tick that the detector would not score with these channels."""
-        return np.where(is_scored(judge(traces)), self.truth.at(traces.ticks["bin"] * BIN_US), UNKNOWN)
+        return np.where(is_scored(tick_status(traces)), self.truth.at(traces.ticks["bin"] * BIN_US), UNKNOWN)
 
     def cleaned_as_published(self, cleaning: str, channels: Sequence[str]) -> "LabelledWell":
         if cleaning == "causal":
