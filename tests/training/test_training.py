@@ -24,7 +24,7 @@ from lcspark.training.families import fitting
 from lcspark.training.validation import Study
 from lcspark.workflows.engine import in_turn
 
-CONF = Path(__file__).parents[3] / "conf"
+CONF = Path(__file__).parents[2] / "conf"
 QUICK = {"shapelets": {"candidates": 100, "cases": 100}}
 KINDS = {"svm": 52, "knn": 24, "logistic": 28, "ann": 81, "xgboost": 768}  # and the size of each grid
 
