@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 from benchmarks.commands import lcspark, measure
 from lcspark.lake import Lake
 from lcspark.simulate import simulate_well
-from lcspark.workflows.ingest import ingest
+from lcspark.workflows.ingest.job import ingest
 from lcspark.workflows.nightly import nightly
 
 DAY_ROWS = 17_280

@@ -16,7 +16,7 @@ from lcspark import detector
 from lcspark.lake import Lake
 from lcspark.readers import Feed, Profile
 from lcspark.simulate import simulate_well
-from lcspark.workflows.ingest import ingest
+from lcspark.workflows.ingest.job import ingest
 from lcspark.workflows.nightly import nightly
 from lcspark.workflows.query import sql
 from lcspark.workflows.simulate import simulate_field

@@ -20,7 +20,7 @@ def demo(
     from lcspark.spark import on_spark, spark_problem
     from lcspark.workflows import demo as workflow
     from lcspark.workflows.engine import in_process
-    from lcspark.workflows.ingest import ingest
+    from lcspark.workflows.ingest.job import ingest
     from lcspark.workflows.nightly import nightly
     from lcspark.workflows.simulate import simulate_field
 

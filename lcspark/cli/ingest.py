@@ -23,8 +23,8 @@ def ingest(
     from lcspark.lake import Lake
     from lcspark.readers.problems import FileNotes, Tally, counted, some_of
     from lcspark.spark import on_spark, submitted
-    from lcspark.workflows import ingest as workflow
     from lcspark.workflows.engine import in_process
+    from lcspark.workflows.ingest import job as workflow
 
     rules = reading.profile_from_options(well, timezone, date_order, column, unit, profile)
     engine = on_spark(master) if master or submitted() else in_process

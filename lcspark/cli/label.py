@@ -37,8 +37,8 @@ def label(
     from lcspark.lake import Lake
     from lcspark.readers.problems import counted
     from lcspark.readers.profile import ROLES
-    from lcspark.workflows import label as workflow
-    from lcspark.workflows.label_file import Statement
+    from lcspark.workflows.labels import job as workflow
+    from lcspark.workflows.labels.file import Statement
 
     verdicts = [
         Statement(0, verdict, event_id=event.strip())

@@ -16,7 +16,7 @@ def withdraw(
     from lcspark.domain.errors import InputError
     from lcspark.lake import Lake
     from lcspark.readers.problems import counted
-    from lcspark.workflows import withdraw as workflow
+    from lcspark.workflows.ingest import withdraw as workflow
 
     if bool(paths) == bool(well):
         raise InputError("name either files or --well NAME")

@@ -13,7 +13,7 @@ from lcspark.lake.scoring import scoring_ledger, scoring_ledgers, scoring_tables
 from lcspark.lake.series import DataFile, SeriesTable
 from lcspark.lake.tables import PRIVATE, PROBES, until_not_overtaken
 from lcspark.workflows.engine import Engine, RunPlan, Task, in_process
-from lcspark.workflows.merge_parts import sound_intake
+from lcspark.workflows.ingest.merge_parts import sound_intake
 
 _JOINED_ROWS = 1_000_000  # a task reads a file whole
 

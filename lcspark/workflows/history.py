@@ -20,7 +20,7 @@ from lcspark.lake.intake import READINGS, readings_ledger
 from lcspark.lake.scoring import scoring_ledger, scoring_tables
 from lcspark.lake.series import DataFile, SeriesTable, times
 from lcspark.lake.tables import NothingScored
-from lcspark.workflows.verdicts import with_verdicts
+from lcspark.workflows.labels.verdicts import with_verdicts
 
 MINUTE_US = 60_000_000
 HOUR_US = 60 * MINUTE_US

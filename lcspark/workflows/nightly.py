@@ -18,7 +18,7 @@ from lcspark.lake.series import ALWAYS, NEVER
 from lcspark.lake.settings import keep_settings, kept_settings, names_rules
 from lcspark.lake.tables import until_not_overtaken
 from lcspark.workflows.engine import Engine, RunPlan, Task, in_process
-from lcspark.workflows.merge_parts import sound_intake
+from lcspark.workflows.ingest.merge_parts import sound_intake
 from lcspark.workflows.registry import promoted_model
 from lcspark.workflows.score_well import PackedModel, WellScoring
 

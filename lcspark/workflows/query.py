@@ -98,7 +98,7 @@ def _connect(spill: str) -> duckdb.DuckDBPyConnection:
 def _table(lake: Lake, name: str) -> object:
     if name != JUDGED:
         return lake.dataset(name)
-    from lcspark.workflows.verdicts import judged_events
+    from lcspark.workflows.labels.verdicts import judged_events
 
     return judged_events(lake)
 

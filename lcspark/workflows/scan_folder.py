@@ -19,9 +19,9 @@ from lcspark.domain.progress import Progress, no_progress
 from lcspark.domain.settings import WellSettings
 from lcspark.domain.tables import SCORES
 from lcspark.workflows.history import History, by_well
+from lcspark.workflows.labels.verdicts import with_verdicts
 from lcspark.workflows.scan import Scan, Totals, scan_pieces
 from lcspark.workflows.spreadsheet import write_csv
-from lcspark.workflows.verdicts import with_verdicts
 from lcspark.workflows.whole_file import whole_file
 
 _GROUP_ROWS = 65_536  # at least, in a row group

@@ -9,7 +9,7 @@ from lcspark.domain.errors import InputError
 from lcspark.domain.progress import Progress, no_progress
 from lcspark.lake import Lake
 from lcspark.workflows.history import MINUTE_US, History, Samples, lake_histories
-from lcspark.workflows.verdicts import JUDGED_EVENTS
+from lcspark.workflows.labels.verdicts import JUDGED_EVENTS
 
 COLUMNS = ("returns_pct_of_expected", "pit_unexplained_m3")
 _POINTS, _WARP_POINTS = 32, 8

@@ -10,7 +10,7 @@ from pathlib import Path
 from lcspark.lake import Lake
 from lcspark.readers import Profile
 from lcspark.workflows.compact import vacuum
-from lcspark.workflows.ingest import ingest
+from lcspark.workflows.ingest.job import ingest
 from lcspark.workflows.nightly import nightly
 from tests.lake.support import export, other_model, rig
 

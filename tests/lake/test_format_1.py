@@ -6,9 +6,9 @@ import pyarrow.parquet as pq
 
 from lcspark import detector
 from lcspark.lake import Lake
-from lcspark.workflows.ingest import ingest
+from lcspark.workflows.ingest.job import ingest
+from lcspark.workflows.ingest.withdraw import withdraw
 from lcspark.workflows.nightly import nightly
-from lcspark.workflows.withdraw import withdraw
 from tests.lake.make_format_1 import FIXTURE
 from tests.lake.support import export
 

@@ -7,7 +7,7 @@ import pytest
 
 from lcspark.lake import Lake
 from lcspark.workflows.compact import vacuum
-from lcspark.workflows.ingest import ingest
+from lcspark.workflows.ingest.job import ingest
 from lcspark.workflows.nightly import nightly
 from lcspark.workflows.query import sql
 from tests.lake.seaweed import s3_server

@@ -10,8 +10,8 @@ from lcspark.ray.cluster import Cluster, environment
 from lcspark.readers import make_profile
 from lcspark.training.data.windows import Sampling
 from lcspark.training.features import features
-from lcspark.workflows.ingest import ingest
-from lcspark.workflows.label import label
+from lcspark.workflows.ingest.job import ingest
+from lcspark.workflows.labels.job import label
 from tests.lake.seaweed import s3_server
 
 

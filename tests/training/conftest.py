@@ -10,8 +10,8 @@ from lcspark.readers import make_profile
 from lcspark.simulate import simulate_well
 from lcspark.training import replays
 from lcspark.training.families import fitting
-from lcspark.workflows.ingest import ingest
-from lcspark.workflows.label import label
+from lcspark.workflows.ingest.job import ingest
+from lcspark.workflows.labels.job import label
 from tests.lake.support import export
 
 

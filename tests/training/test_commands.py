@@ -7,7 +7,7 @@ import pytest
 
 from lcspark import detector
 from lcspark.training.papers import paper_b
-from lcspark.workflows.label import mark_normal
+from lcspark.workflows.labels.job import mark_normal
 from lcspark.workflows.nightly import nightly
 from lcspark.workflows.registry import promoted_name
 

@@ -14,7 +14,7 @@ from lcspark.training.data.wells import labelled_field
 from lcspark.training.data.windows import Sampling, Windows, feature_directions
 from lcspark.training.families import fitting
 from lcspark.workflows.engine import in_process
-from lcspark.workflows.label import mark_normal
+from lcspark.workflows.labels.job import mark_normal
 
 SMALL = Sampling(normal_windows=1500, rows=130)
 

@@ -13,7 +13,7 @@ import pytest
 
 from lcspark.lake import Lake
 from lcspark.lake.store import Store
-from lcspark.workflows.ingest import ingest
+from lcspark.workflows.ingest.job import ingest
 from lcspark.workflows.nightly import nightly
 from tests.lake.support import assert_same_as_scan, export, rig, small_files
 

@@ -15,10 +15,10 @@ from lcspark.domain.tables import TIME
 from lcspark.lake import Lake
 from lcspark.lake.intake import WellReadings
 from lcspark.readers import make_profile
-from lcspark.workflows import merge_parts, stage_source
 from lcspark.workflows.compact import vacuum
-from lcspark.workflows.ingest import ingest
-from lcspark.workflows.withdraw import withdraw
+from lcspark.workflows.ingest import merge_parts, staging
+from lcspark.workflows.ingest.job import ingest
+from lcspark.workflows.ingest.withdraw import withdraw
 from tests.lake.support import export, files_under, small_files
 
 START = datetime(2024, 3, 1, tzinfo=UTC)
@@ -306,7 +306,7 @@ def test_small_files_share_a_file_in_the_lake_and_can_still_be_withdrawn_or_grow
 
 
 def test_rows_added_while_a_file_is_being_read_are_taken_next_time(lake, log, monkeypatch):
-    paths, read_plans = [log("a.csv", {0: 50, 1: 51}), log("b.csv", {2: 52, 3: 53})], stage_source.read_plans
+    paths, read_plans = [log("a.csv", {0: 50, 1: 51}), log("b.csv", {2: 52, 3: 53})], staging.read_plans
 
     def growing(plans):
         for reading in read_plans(plans):
@@ -314,7 +314,7 @@ def test_rows_added_while_a_file_is_being_read_are_taken_next_time(lake, log, mo
             yield reading
 
     with monkeypatch.context() as patch:
-        patch.setattr(stage_source, "read_plans", growing)
+        patch.setattr(staging, "read_plans", growing)
         ingest(paths, lake)
     ingest(paths, lake)
     assert sorted(pits(lake)) == [0, 1, 2, 3, 4]
@@ -353,7 +353,7 @@ def test_rows_written_by_another_program_are_never_dropped(lake, log):
 def test_files_and_withdrawals_in_any_order_match_a_naive_merge(lake, tmp_path, monkeypatch, seed):
     small_files(monkeypatch, 40)
     monkeypatch.setattr(merge_parts, "_WINDOW_ROWS", 60)
-    monkeypatch.setattr(stage_source, "_BUFFER_BYTES", 1)
+    monkeypatch.setattr(staging, "_BUFFER_BYTES", 1)
     random, standing = np.random.default_rng(seed), {}
     for number in range(7):
         if number in (3, 5):

@@ -19,10 +19,10 @@ from lcspark.lake.settings import kept_settings
 from lcspark.readers import Profile, make_profile
 from lcspark.workflows.compact import compact, vacuum
 from lcspark.workflows.engine import in_process
-from lcspark.workflows.ingest import ingest
+from lcspark.workflows.ingest.job import ingest
+from lcspark.workflows.ingest.withdraw import withdraw
 from lcspark.workflows.nightly import Rescore, nightly
 from lcspark.workflows.registry import promote
-from lcspark.workflows.withdraw import withdraw
 from tests.lake.support import assert_same_as_scan, export, files_under, other_model, rig, small_files
 
 DAY = 17_280

@@ -21,7 +21,7 @@ from lcspark.lake.series import DataFile
 from lcspark.lake.settings import kept_settings
 from lcspark.lake.store import Store
 from lcspark.readers.layout import digest
-from lcspark.workflows.label import known_labels
+from lcspark.workflows.labels.job import known_labels
 
 
 @dataclass(frozen=True)

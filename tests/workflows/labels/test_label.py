@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 
 from lcspark.domain.tables import EVENTS
-from lcspark.workflows.label import known_labels
+from lcspark.workflows.labels.job import known_labels
 from lcspark.workflows.spreadsheet import write_csv
 from tests.lake.support import files_under
 

@@ -17,7 +17,7 @@ from lcspark.readers.problems import quoted
 from lcspark.readers.profile import DateOrder
 from lcspark.readers.stamp_text import NO_TIME, needs_zone
 from lcspark.readers.stamps import read_stamps
-from lcspark.workflows.label_columns import LabelColumns
+from lcspark.workflows.labels.columns import LabelColumns
 
 _LONGEST_NIGHT = timedelta(hours=12)  # 23:00 to 01:30 runs past midnight; 14:00 to 13:00 is a slip
 _LONGEST_STEP_US = HOLD_BINS * BIN_US

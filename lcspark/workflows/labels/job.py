@@ -16,8 +16,8 @@ from lcspark.domain.tables import EVENTS
 from lcspark.lake import Lake
 from lcspark.readers.problems import counted, quoted
 from lcspark.readers.profile import FileRule
-from lcspark.workflows.label_file import LabelFile, Statement
-from lcspark.workflows.label_wells import StoredWells
+from lcspark.workflows.labels.file import LabelFile, Statement
+from lcspark.workflows.labels.wells import StoredWells
 
 _QUARTER_HOUR = timedelta(minutes=15)
 _LABEL_OF = {"confirmed": "loss", "dismissed": "normal"}

@@ -17,9 +17,9 @@ from lcspark.lake.tables import storable
 from lcspark.readers import Plan, Source, Tally, read_plans
 from lcspark.readers.merge import merge_well
 from lcspark.readers.problems import counted, damage_refused
-from lcspark.workflows.changed_file import Content, content_of, covers_same_time, is_restamped
 from lcspark.workflows.engine import reason_for
-from lcspark.workflows.merge_parts import Layer, first_difference, merged, part_layers, windows
+from lcspark.workflows.ingest.changed_file import Content, content_of, covers_same_time, is_restamped
+from lcspark.workflows.ingest.merge_parts import Layer, first_difference, merged, part_layers, windows
 
 _BUFFER_BYTES = 64 << 20
 

@@ -14,7 +14,7 @@ from lcspark.lake.series import times
 from lcspark.readers.problems import quoted
 from lcspark.readers.profile import FileRule
 from lcspark.readers.well_names import renamed, tidy
-from lcspark.workflows.label_file import Statement
+from lcspark.workflows.labels.file import Statement
 from lcspark.workflows.spreadsheet import unguarded
 
 _EPOCH, _MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)

@@ -14,7 +14,7 @@ from lcspark.lake.runs import Run, recorded
 from lcspark.lake.tables import storable, until_not_overtaken
 from lcspark.readers import Layout
 from lcspark.workflows.engine import in_process
-from lcspark.workflows.merge_parts import commit_intake, sound_intake
+from lcspark.workflows.ingest.merge_parts import commit_intake, sound_intake
 
 
 def withdraw(lake: Lake, paths: Collection[Path | str] = (), wells: Collection[str] = ()) -> Run:

@@ -22,9 +22,9 @@ from lcspark.readers import (
     settle,
 )
 from lcspark.workflows.engine import Engine, Item, Outcome, RunPlan, in_process, run_in_batches
-from lcspark.workflows.ingest_sources import TASK_BYTES, glance_at, sources_outside, surveys_of, weights_of
-from lcspark.workflows.merge_parts import commit_intake, sound_intake
-from lcspark.workflows.stage_source import Staged, Staging, source_name, stage
+from lcspark.workflows.ingest.merge_parts import commit_intake, sound_intake
+from lcspark.workflows.ingest.sources import TASK_BYTES, glance_at, sources_outside, surveys_of, weights_of
+from lcspark.workflows.ingest.staging import Staged, Staging, source_name, stage
 
 
 @dataclass

@@ -1,0 +1,1 @@
+"""Rig files into the lake's `readings`, and out again."""

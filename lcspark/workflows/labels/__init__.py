@@ -1,0 +1,1 @@
+"""What people say about wells: labelled intervals, and verdicts on events."""
