@@ -64,8 +64,9 @@ def models(
 def _list(lake: "Lake") -> None:
     from lcspark.evaluation.figures import DESCRIPTIONS
     from lcspark.evaluation.tables import aligned
+    from lcspark.lake.catalog import HEADLINES
     from lcspark.readers.problems import counted
-    from lcspark.workflows.registry import HEADLINES, listed, promoted_name
+    from lcspark.workflows.registry import listed, promoted_name
 
     known, promoted = listed(lake), promoted_name(lake)
     rows = [

@@ -17,7 +17,7 @@ from pydantic import BaseModel, TypeAdapter
 
 from lcspark.domain.errors import InputError
 from lcspark.lake.series import DataFile, SeriesTable
-from lcspark.lake.tables import PRIVATE, Lake, Overtaken, racing, until_not_overtaken
+from lcspark.lake.tables import PRIVATE, Lake, Overtaken, new_columns, racing, until_not_overtaken
 
 if TYPE_CHECKING:
     from deltalake import DeltaTable
@@ -28,7 +28,10 @@ Holding = tuple[str | None, DataFile]  # a file, and the one well that it holds
 
 
 class Contents(BaseModel):
-    """What a ledger says. Each field is stored apart, so a model with fewer fields reads less."""
+    """What a ledger says. Each field is stored apart, so a model with fewer fields reads less.
+
+    A field that a stored ledger lacks takes its default.
+    """
 
     @abstractmethod
     def files(self) -> Mapping[SeriesTable, Iterable[Holding]]: ...
@@ -67,7 +70,7 @@ class Ledger(Generic[Said]):
                 raise InputError(
                     f"the ledger {self._table.name} is damaged ({error}); restore it from a backup"
                 ) from None
-            fields = {key: field.validate_json(stored[key][0].as_py()) for key, field in self._fields.items()}
+            fields = {key: self._fields[key].validate_json(stored[key][0].as_py()) for key in stored.column_names}
             self.contents = self._blank.model_copy(update=fields)
 
     def commit(self, contents: Said) -> None:
@@ -75,12 +78,13 @@ class Ledger(Generic[Said]):
         lake = self._lake
         if unseen := lake.files.missing(sorted(contents.paths() - self.contents.paths())):
             raise OSError(f"{unseen[0]} was written but is not in {lake.uri}; was a vacuum running? Run again")
+        lake.mark_format()
         delta = self._delta or lake.ensure(self._table.name, self._table.schema)
         if delta.version() != self.version:
             raise Overtaken
         row = {key: [field.dump_json(getattr(contents, key))] for key, field in self._fields.items()}
         file = self._table.write(lake.files, pa.table(row))
-        _swap(delta, self._table, [(None, file)], self._held)
+        _swap(delta, self._table, [(None, file)], (), "overwrite")  # which also brings in any new field
         self._written = {file.name: contents}
         self.publish()
 
@@ -101,7 +105,10 @@ class Ledger(Generic[Said]):
         return lost
 
     def _publish_table(self, table: SeriesTable, holdings: list[Holding]) -> set[str]:
-        delta = self._lake.ensure(table.name, table.schema)
+        delta = self._lake.delta(table.name)
+        if delta is None or new_columns(delta, table.schema):
+            self._lake.add_columns(table.name, table.schema)
+            delta = self._lake.ensure(table.name, table.schema)
         held = _file_names(delta)
         absent = [(well, file) for well, file in holdings if file.name not in held]
         surplus = held - {file.name for _, file in holdings}
@@ -111,6 +118,7 @@ class Ledger(Generic[Said]):
             raise Overtaken
         if surplus and table.name == "readings":
             _refuse_rows_of_other_programs(delta)
+        self._lake.mark_format()
         vanished = set(self._lake.files.missing([table.path(file) for _, file in absent]))
         _swap(delta, table, [(well, file) for well, file in absent if table.path(file) not in vanished], surplus)
         return {well or "" for well, file in absent if table.path(file) in vanished}
@@ -127,7 +135,9 @@ def _file_names(delta: "DeltaTable | None") -> set[str]:
     return set(pa.table(delta.get_add_actions())["path"].to_pylist()) if delta else set()
 
 
-def _swap(delta: "DeltaTable", table: SeriesTable, added: Iterable[Holding], removed: Iterable[str]) -> None:
+def _swap(
+    delta: "DeltaTable", table: SeriesTable, added: Iterable[Holding], removed: Iterable[str], mode: str = "append"
+) -> None:
     """One Delta commit, on top of exactly this snapshot."""
     from deltalake.transaction import AddAction, CommitProperties, RemoveAction
 
@@ -136,7 +146,7 @@ def _swap(delta: "DeltaTable", table: SeriesTable, added: Iterable[Holding], rem
     actions += [AddAction(file.name, file.size, {}, now, True, _statistics(table, well, file)) for well, file in added]
     once = CommitProperties(custom_metadata={"userName": "lcspark"}, max_commit_retries=0)
     with racing():
-        delta.create_write_transaction(actions, "append", table.schema, commit_properties=once)
+        delta.create_write_transaction(actions, mode, table.schema, commit_properties=once)
 
 
 def _statistics(table: SeriesTable, well: str | None, file: DataFile) -> str:

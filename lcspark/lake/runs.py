@@ -10,23 +10,8 @@ from datetime import UTC, datetime
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lcspark.domain.tables import TIME
+from lcspark.lake.catalog import RUNS, add_new_columns
 from lcspark.lake.tables import Lake, Overtaken, storable
-
-RUNS = pa.schema(
-    [
-        ("run_id", pa.string()),
-        ("command", pa.string()),
-        ("inputs", pa.string()),  # JSON
-        ("model", pa.string()),
-        ("started", TIME),
-        ("seconds", pa.float64()),  # null while unfinished
-        ("status", pa.string()),  # ok, partial, failed, or unfinished (still running, or killed)
-        ("wells", pa.int64()),
-        ("rows", pa.int64()),
-        ("failures", pa.string()),  # JSON: each well or file that failed, with its reason
-    ]
-)
 
 
 @dataclass
@@ -44,6 +29,7 @@ class Run:
 @contextmanager
 def recorded(lake: Lake, run: Run) -> Iterator[None]:
     """Enter the run as unfinished, and fill in its row when the block ends."""
+    add_new_columns(lake)
     _enter(lake, run, "unfinished")
     try:
         yield

@@ -38,7 +38,7 @@ class Scoring(Contents):
 
     def files(self) -> Mapping[SeriesTable, Iterable[Holding]]:
         return {
-            table: [(name, file) for name, well in self.wells.items() for file in well.files[key]]
+            table: [(name, file) for name, well in self.wells.items() for file in well.files.get(key, ())]
             for key, table in scoring_tables(self.folder).items()
         }
 

@@ -3,10 +3,10 @@
 import pyarrow as pa
 
 from lcspark.domain.settings import FieldSettings, WellRule
+from lcspark.lake.catalog import WELL_SETTINGS
 from lcspark.lake.tables import Lake
 
 _NAME = "well_settings"
-_SCHEMA = pa.schema([("position", pa.int64()), ("pattern", pa.string()), ("rule", pa.string())])
 
 
 def names_rules(profile: FieldSettings) -> bool:
@@ -15,7 +15,7 @@ def names_rules(profile: FieldSettings) -> bool:
 
 
 def kept_settings(lake: Lake) -> FieldSettings:
-    return FieldSettings(wells=_rules(lake.read(_NAME, _SCHEMA)))
+    return FieldSettings(wells=_rules(lake.read(_NAME, WELL_SETTINGS)))
 
 
 def keep_settings(lake: Lake, given: FieldSettings, *, drop_others: bool) -> None:
@@ -31,10 +31,10 @@ def keep_settings(lake: Lake, given: FieldSettings, *, drop_others: bool) -> Non
             {"position": position, "pattern": rule.pattern, "rule": rule.model_dump_json(exclude_unset=True)}
             for position, rule in enumerate(filter(None, rules))
         ]
-        return pa.Table.from_pylist(changed, _SCHEMA)
+        return pa.Table.from_pylist(changed, WELL_SETTINGS)
 
-    if names_rules(given) and change(rows := lake.read(_NAME, _SCHEMA)) != rows:
-        lake.update(_NAME, _SCHEMA, change)
+    if names_rules(given) and change(rows := lake.read(_NAME, WELL_SETTINGS)) != rows:
+        lake.update(_NAME, WELL_SETTINGS, change)
 
 
 def _rules(rows: pa.Table) -> tuple[WellRule, ...]:

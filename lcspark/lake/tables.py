@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     import pyarrow.dataset
     from deltalake import DeltaTable
 
-FORMAT = 1
+FORMAT = 2  # rises with each release that stores something more, which an older one would drop
 PRIVATE = "_lcspark"  # the folder of everything that is not for users to read
 PROBES = f"{PRIVATE}/probes"  # a driver leaves a file here for its executors to find
 _FORMAT_FILE = f"{PRIVATE}/format.json"
@@ -61,7 +61,7 @@ def storable(text: str) -> str:
 
 
 class Lake:
-    """Opening a lake writes nothing. With `create`, one that is not there yet appears at its first write."""
+    """Opening or reading a lake writes nothing. With `create`, one that is not there yet appears at its first write."""
 
     def __init__(self, uri: str | os.PathLike[str], *, create: bool = False) -> None:
         self.files = Store(uri)
@@ -72,10 +72,7 @@ class Lake:
             raise InputError(f"cannot reach {self.uri}; check the address and your access to it ({error})") from None
         if marker is None and not create:
             raise InputError(f"there is no lake at {self.uri}; check --lake, or start one with `lcspark ingest`")
-        if marker is not None and (found := _format_of(marker, self.uri)) > FORMAT:
-            raise InputError(
-                f"{self.uri} is a lake of format {found}, and this version reads up to {FORMAT}; upgrade lcspark"
-            )
+        self._format = _format_of(marker, self.uri)
 
     def table_names(self) -> list[str]:
         return [name for name in self.files.names() if name != PRIVATE and self.files.has_folder(f"{name}/_delta_log")]
@@ -83,19 +80,22 @@ class Lake:
     def has(self, name: str) -> bool:
         return self.delta(name) is not None
 
-    def dataset(self, name: str) -> "pyarrow.dataset.Dataset":
-        """The table as it is now. A filter on `well` or `time` opens only the files that can match."""
+    def dataset(self, name: str, schema: pa.Schema | None = None) -> "pyarrow.dataset.Dataset":
+        """The table as it is now, with nulls for any column of `schema` that it has not gained yet.
+
+        A filter on `well` or `time` opens only the files that can match.
+        """
         table = self.delta(name)
         if table is None:
             known = ", ".join(self.table_names()) or "none"
             raise InputError(f"{self.uri} has no table {name!r}; its tables are: {known}")
-        return self._dataset(name, table)
+        return self._dataset(name, table, schema)
 
     def read(self, name: str, schema: pa.Schema | None = None) -> pa.Table:
         """All of a small table. Given its `schema`, a table that is not there yet reads as empty."""
         if schema is not None and not self.has(name):
             return schema.empty_table()
-        return self.dataset(name).to_table()
+        return self.dataset(name, schema).to_table()
 
     def append(self, name: str, rows: pa.Table) -> None:
         """Add rows, and any new columns, in one commit."""
@@ -113,7 +113,7 @@ class Lake:
 
     def update(self, name: str, schema: pa.Schema, change: Callable[[pa.Table], pa.Table]) -> None:
         """Swap a small table for `change(its rows)`. If another writer gets in between, `change` is called again."""
-        self._overwrite(name, schema, lambda table: change(self._dataset(name, table).to_table()))
+        self._overwrite(name, schema, lambda table: change(self._dataset(name, table, schema).to_table()))
 
     def _overwrite(self, name: str, schema: pa.Schema, rows_for: Callable[["DeltaTable"], pa.Table]) -> None:
         from deltalake import CommitProperties, write_deltalake
@@ -127,8 +127,31 @@ class Lake:
 
         until_not_overtaken(attempt)
 
-    def _dataset(self, name: str, table: "DeltaTable") -> "pyarrow.dataset.Dataset":
-        return table.to_pyarrow_dataset(filesystem=pyarrow.fs.SubTreeFileSystem(name, self.files.filesystem))
+    def _dataset(self, name: str, table: "DeltaTable", schema: pa.Schema | None) -> "pyarrow.dataset.Dataset":
+        if schema is not None:
+            schema = pa.schema([*schema, *(column for column in _columns(table) if column.name not in schema.names)])
+        folder = pyarrow.fs.SubTreeFileSystem(name, self.files.filesystem)
+        return table.to_pyarrow_dataset(filesystem=folder, schema=schema)
+
+    def add_columns(self, name: str, schema: pa.Schema) -> None:
+        """Give the table, if there is one, the columns of `schema` that it lacks. No file is rewritten."""
+        from deltalake import CommitProperties, Schema
+
+        def attempt() -> None:
+            if (table := self.delta(name)) is not None and (new := new_columns(table, schema)):
+                self.mark_format()
+                with racing():
+                    fields = Schema.from_arrow(pa.schema(new)).fields
+                    table.alter.add_columns(fields, commit_properties=CommitProperties(max_commit_retries=0))
+
+        until_not_overtaken(attempt)
+
+    def mark_format(self) -> None:
+        """Comes before any commit, so that an older release refuses the lake from then on."""
+        # Read again, so as never to lower what a newer release has marked since this lake was opened.
+        if self._format < FORMAT and _format_of(self.files.read(_FORMAT_FILE), self.uri) < FORMAT:
+            self.files.write(_FORMAT_FILE, json.dumps({"format": FORMAT}).encode())
+        self._format = FORMAT
 
     def delta(self, name: str) -> "DeltaTable | None":
         """A snapshot of the table, or None if there is none."""
@@ -144,14 +167,13 @@ class Lake:
             return None
 
     def ensure(self, name: str, schema: pa.Schema) -> "DeltaTable":
-        """A snapshot of the table, which is created empty if need be."""
+        """A snapshot to commit on. The table is created empty if need be."""
         from deltalake import CommitProperties, DeltaTable
         from deltalake.exceptions import DeltaError
 
+        self.mark_format()
         if (table := self.delta(name)) is not None:
             return table
-        if self.files.read(_FORMAT_FILE) is None:
-            self.files.write(_FORMAT_FILE, json.dumps({"format": FORMAT}).encode())
         try:
             return DeltaTable.create(
                 f"{self.uri}/{name}",
@@ -166,8 +188,21 @@ class Lake:
             return table  # another writer created it first
 
 
-def _format_of(marker: bytes, uri: str) -> int:
+def new_columns(table: "DeltaTable", schema: pa.Schema) -> list[pa.Field]:
+    stored = _columns(table).names
+    return [column for column in schema if column.name not in stored]
+
+
+def _columns(table: "DeltaTable") -> pa.Schema:
+    return pa.schema(table.schema().to_arrow())
+
+
+def _format_of(marker: bytes | None, uri: str) -> int:
+    """0 for a lake that is not there yet. A newer format is refused."""
     try:
-        return int(json.loads(marker)["format"])
+        found = 0 if marker is None else int(json.loads(marker)["format"])
     except (ValueError, KeyError, TypeError):
         raise InputError(f"{uri}/{_FORMAT_FILE} is damaged; restore it from a backup") from None
+    if found > FORMAT:
+        raise InputError(f"{uri} is a lake of format {found}, and this version reads up to {FORMAT}; upgrade lcspark")
+    return found

@@ -13,6 +13,7 @@ from lcspark.domain.errors import InputError
 from lcspark.domain.progress import Progress, no_progress
 from lcspark.evaluation.figures import Figures
 from lcspark.lake import Lake
+from lcspark.lake.catalog import TRIALS
 from lcspark.lake.tables import PRIVATE
 from lcspark.readers.layout import digest
 from lcspark.training.config import Evaluation, TrainConfig
@@ -24,24 +25,7 @@ from lcspark.training.sweep_config import SweepConfig, Trial
 from lcspark.training.train import check_model_folder, keep_model
 from lcspark.training.trials import SharedFolds
 from lcspark.workflows.engine import RunPlan, in_process, in_turn
-from lcspark.workflows.registry import HEADLINES
 
-TRIALS = pa.schema(
-    [
-        ("sweep", pa.string()),  # its name and a digest of its settings, labels and detector
-        ("trial", pa.string()),
-        ("augmentation_factor", pa.int64()),
-        ("n_shapelets", pa.int64()),
-        ("classifier", pa.string()),
-        *((name, pa.float64()) for name in HEADLINES),
-        ("generator", pa.string()),
-        ("balance", pa.bool_()),
-        ("settings", pa.string()),  # of the classifier, as JSON
-        ("score", pa.float64()),
-        ("folds", pa.int64()),  # that its figures are from
-        ("status", pa.string()),  # "finished", "stopped early" or "failed: " and the cause
-    ]
-)
 Outcome = dict[str, Any]
 
 

@@ -14,6 +14,7 @@ from lcspark.domain.errors import InputError
 from lcspark.domain.progress import Progress
 from lcspark.evaluation.figures import Figures
 from lcspark.evaluation.tally import WellTally
+from lcspark.lake.catalog import HEADLINES
 from lcspark.lake.store import Store
 from lcspark.models.recipes import Recipe
 from lcspark.models.shapelet import Shapelet
@@ -23,7 +24,6 @@ from lcspark.training.families.fitting import fit_from_shared, settle_channels
 from lcspark.training.replays import replay_all
 from lcspark.training.validation import Study
 from lcspark.workflows.engine import RunPlan, Task
-from lcspark.workflows.registry import HEADLINES
 
 _SHAPELETS = "shapelets"
 _FALSE_ALARM_COST, _ACCURACY_WORTH = 0.1, 0.1

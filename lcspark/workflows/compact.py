@@ -7,6 +7,7 @@ from itertools import accumulate, takewhile
 
 from lcspark.domain.progress import Progress, no_progress
 from lcspark.lake import Lake
+from lcspark.lake.catalog import add_new_columns
 from lcspark.lake.intake import READINGS
 from lcspark.lake.ledger import LEDGERS
 from lcspark.lake.scoring import scoring_ledger, scoring_ledgers, scoring_tables
@@ -74,6 +75,8 @@ def _groups(files: Files) -> Iterator[Files]:
 
 def vacuum(lake: Lake, keep_hours: int) -> int:
     """Delete the files that were replaced, or left by killed runs, more than `keep_hours` ago. Gives their number."""
+    lake.mark_format()
+    add_new_columns(lake)
     scorings = scoring_ledgers(lake)
     for ledger in scorings:
         ledger.publish()

@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from lcspark.domain.errors import InputError
 from lcspark.lake import Lake
+from lcspark.lake.catalog import candidate_tables, schema_of
 from lcspark.lake.tables import NothingScored, storable
 
 if TYPE_CHECKING:
@@ -84,8 +85,7 @@ def _table_names(lake: Lake) -> list[str]:
     names = lake.table_names()
     if "events" in names:
         names.append(JUDGED)
-    folders = [f"candidates/{model}" for model in lake.files.names("candidates")]
-    return names + [f"{folder}/{table}" for folder in folders for table in lake.files.names(folder)]
+    return names + candidate_tables(lake)
 
 
 def _connect(spill: str) -> duckdb.DuckDBPyConnection:
@@ -97,7 +97,7 @@ def _connect(spill: str) -> duckdb.DuckDBPyConnection:
 
 def _table(lake: Lake, name: str) -> object:
     if name != JUDGED:
-        return lake.dataset(name)
+        return lake.dataset(name, schema_of(name))
     from lcspark.workflows.labels.verdicts import judged_events
 
     return judged_events(lake)

@@ -13,23 +13,11 @@ import pyarrow as pa
 from lcspark import detector
 from lcspark.detector.model import MANIFEST
 from lcspark.domain.errors import InputError
-from lcspark.domain.tables import TIME
 from lcspark.lake import Lake
+from lcspark.lake.catalog import HEADLINES, MODELS, PROMOTIONS
 from lcspark.lake.tables import PRIVATE
 
 BUNDLED = "bundled"
-HEADLINES = ("events_caught", "minutes_to_alarm", "barrels_to_alarm", "false_alarms_per_day", "accuracy")
-MODELS = pa.schema(
-    [
-        ("model", pa.string()),
-        ("added_time", TIME),
-        ("kind", pa.string()),
-        *((name, pa.float64()) for name in HEADLINES),  # on wells held out; null if there were too few
-        ("settings", pa.string()),  # JSON
-    ]
-)
-# A history, oldest first. Each row names the model in use from then on, and the row that a roll-back returns to.
-PROMOTIONS = pa.schema([("number", pa.int64()), ("time", TIME), ("model", pa.string()), ("follows", pa.int64())])
 _FOLDERS = f"{PRIVATE}/models"
 
 

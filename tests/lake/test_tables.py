@@ -7,6 +7,7 @@ from deltalake import DeltaTable
 
 from lcspark.domain.errors import InputError
 from lcspark.lake import Lake
+from lcspark.lake.tables import FORMAT
 
 ONE = pa.table({"well": ["A"], "depth": [1]})
 
@@ -55,8 +56,8 @@ def test_files_round_trip_and_stay_inside(lake):
 
 
 def test_a_newer_format_is_refused(lake):
-    lake.files.write("_lcspark/format.json", json.dumps({"format": 2}).encode())
-    with pytest.raises(InputError, match=r"format 2.*upgrade"):
+    lake.files.write("_lcspark/format.json", json.dumps({"format": FORMAT + 1}).encode())
+    with pytest.raises(InputError, match=rf"format {FORMAT + 1}.*upgrade"):
         Lake(lake.uri, create=True)
 
 

@@ -12,11 +12,10 @@ from lcspark.domain.errors import InputError
 from lcspark.domain.labels import LABELS, VERDICTS
 from lcspark.evaluation.changes import CHANGES
 from lcspark.lake import Lake
+from lcspark.lake.catalog import MODELS, PROMOTIONS, TRIALS
 from lcspark.training.data.windows import feature_directions, window_schema
-from lcspark.training.sweep import TRIALS
 from lcspark.workflows.nightly import nightly
 from lcspark.workflows.query import named_queries, sql
-from lcspark.workflows.registry import MODELS, PROMOTIONS
 from tests.lake.support import files_under, other_model
 from tests.report.support import HOSTILE, as_csv, csv_rows, run_alone, steady_well
 

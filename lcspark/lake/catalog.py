@@ -1,0 +1,89 @@
+"""Every table with fixed columns, by name. A column added to one of these schemas reaches the lakes that exist."""
+
+import pyarrow as pa
+
+from lcspark.domain.labels import LABELS, VERDICTS
+from lcspark.domain.tables import TIME
+from lcspark.evaluation.changes import CHANGES
+from lcspark.lake.intake import FILES, READINGS
+from lcspark.lake.scoring import RESULTS
+from lcspark.lake.tables import Lake
+
+CANDIDATES = "candidates"  # holds a folder of tables for each model that has been tried
+
+RUNS = pa.schema(
+    [
+        ("run_id", pa.string()),
+        ("command", pa.string()),
+        ("inputs", pa.string()),  # JSON
+        ("model", pa.string()),
+        ("started", TIME),
+        ("seconds", pa.float64()),  # null while unfinished
+        ("status", pa.string()),  # ok, partial, failed, or unfinished (still running, or killed)
+        ("wells", pa.int64()),
+        ("rows", pa.int64()),
+        ("failures", pa.string()),  # JSON: each well or file that failed, with its reason
+    ]
+)
+WELL_SETTINGS = pa.schema([("position", pa.int64()), ("pattern", pa.string()), ("rule", pa.string())])
+HEADLINES = ("events_caught", "minutes_to_alarm", "barrels_to_alarm", "false_alarms_per_day", "accuracy")
+MODELS = pa.schema(
+    [
+        ("model", pa.string()),
+        ("added_time", TIME),
+        ("kind", pa.string()),
+        *((name, pa.float64()) for name in HEADLINES),  # on wells held out; null if there were too few
+        ("settings", pa.string()),  # JSON
+    ]
+)
+# A history, oldest first. Each row names the model in use from then on, and the row that a roll-back returns to.
+PROMOTIONS = pa.schema([("number", pa.int64()), ("time", TIME), ("model", pa.string()), ("follows", pa.int64())])
+TRIALS = pa.schema(
+    [
+        ("sweep", pa.string()),  # its name and a digest of its settings, labels and detector
+        ("trial", pa.string()),
+        ("augmentation_factor", pa.int64()),
+        ("n_shapelets", pa.int64()),
+        ("classifier", pa.string()),
+        *((name, pa.float64()) for name in HEADLINES),
+        ("generator", pa.string()),
+        ("balance", pa.bool_()),
+        ("settings", pa.string()),  # of the classifier, as JSON
+        ("score", pa.float64()),
+        ("folds", pa.int64()),  # that its figures are from
+        ("status", pa.string()),  # "finished", "stopped early" or "failed: " and the cause
+    ]
+)
+
+_SCHEMAS = {
+    READINGS.name: READINGS.schema,
+    FILES.name: FILES.schema,
+    **RESULTS,
+    "labels": LABELS,
+    "verdicts": VERDICTS,
+    "runs": RUNS,
+    "well_settings": WELL_SETTINGS,
+    "models": MODELS,
+    "promotions": PROMOTIONS,
+    "trials": TRIALS,
+}
+_CANDIDATE_SCHEMAS = {**RESULTS, "changes": CHANGES}
+
+
+def schema_of(name: str) -> pa.Schema | None:
+    """None for a user's own table, and for `features` and `shapelets`, which are only ever made whole."""
+    if name.startswith(f"{CANDIDATES}/"):
+        return _CANDIDATE_SCHEMAS.get(name.rpartition("/")[2])
+    return _SCHEMAS.get(name)
+
+
+def candidate_tables(lake: Lake) -> list[str]:
+    folders = [f"{CANDIDATES}/{model}" for model in lake.files.names(CANDIDATES)]
+    return [f"{folder}/{table}" for folder in folders for table in lake.files.names(folder)]
+
+
+def add_new_columns(lake: Lake) -> None:
+    """Show other Delta readers the columns that this version has added, in tables that it has not yet written too."""
+    for name in (*lake.table_names(), *candidate_tables(lake)):
+        if (schema := schema_of(name)) is not None:
+            lake.add_columns(name, schema)
