@@ -5,12 +5,15 @@ from typing import Annotated
 
 import typer
 
+from lcspark.cli import place_options as places
 from lcspark.cli.console import progress_bar, say
 from lcspark.cli.lake_options import storage_failures_reported
 
 
 def demo(
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Gets field/, lake/ and report/.")] = Path("out/demo"),
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", parser=places.path, help="Gets field/, lake/ and report/.")
+    ] = Path("out/demo"),
     no_spark: Annotated[bool, typer.Option("--no-spark", help="Score in this process, with no Java.")] = False,
 ) -> None:
     """Simulate a small field, score it on Spark and write its report."""

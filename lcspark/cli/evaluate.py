@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from lcspark.cli import place_options as places
 from lcspark.cli.console import progress_bar, say, warn
 from lcspark.cli.lake_options import Master, storage_failures_reported
 from lcspark.cli.learning_options import read_settings
@@ -14,14 +15,23 @@ from lcspark.domain.extras import require
 
 def evaluate(
     configs: Annotated[
-        list[Path] | None, typer.Argument(metavar="CONFIG", help="Training files to cross-validate.")
+        list[Path] | None,
+        typer.Argument(metavar="CONFIG", parser=places.path, help="Training files to cross-validate."),
     ] = None,
-    lake: Annotated[str | None, typer.Option(metavar="URI", help="The lake whose labels to judge by.")] = None,
+    lake: Annotated[
+        str | None, typer.Option(metavar="URI", callback=places.checked_lake, help="The lake whose labels to judge by.")
+    ] = None,
     model: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME|PATH", help="A finished model, judged on wells that it has not seen."),
+        typer.Option(
+            metavar="NAME|PATH",
+            parser=places.name_or_path,
+            help="A finished model, judged on wells that it has not seen.",
+        ),
     ] = None,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="For figures.json and curves.png.")] = Path("evaluation"),
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", parser=places.path, help="For figures.json and curves.png.")
+    ] = Path("evaluation"),
     paper: Annotated[
         str | None, typer.Option(metavar="a|b|b-gan", help="Print that paper's table, for simulated wells.")
     ] = None,

@@ -5,11 +5,14 @@ from typing import Annotated
 
 import typer
 
+from lcspark.cli import place_options as places
 from lcspark.cli.console import say, warn
 
 
 def examples(
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Gets conf/, jobs/, ray_jobs/ and notebooks/.")] = Path(),
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", parser=places.path, help="Gets conf/, jobs/, ray_jobs/ and notebooks/.")
+    ] = Path(),
 ) -> None:
     """Copy out the example settings, job scripts and notebooks. No file is overwritten."""
     from lcspark.workflows.examples import FOLDERS, copy_examples

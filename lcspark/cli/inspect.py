@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from lcspark.cli import place_options as places
 from lcspark.cli import reading_options as options
 from lcspark.cli.console import progress_bar, say
 from lcspark.domain.errors import InputError
@@ -13,7 +14,8 @@ from lcspark.domain.errors import InputError
 def inspect(
     paths: options.Paths,
     write_profile: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Save how the files are read, as a profile to edit.")
+        Path | None,
+        typer.Option(metavar="FILE", parser=places.path, help="Save how the files are read, as a profile to edit."),
     ] = None,
     well: options.Well = None,
     timezone: options.Timezone = None,

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from lcspark.cli import place_options as places
 from lcspark.cli import reading_options as reading
 from lcspark.cli.console import say, warn
 from lcspark.cli.lake_options import LakeUri, storage_failures_reported
@@ -13,7 +14,10 @@ from lcspark.domain.errors import InputError
 def label(
     lake: LakeUri,
     file: Annotated[
-        Path | None, typer.Argument(help="Labelled intervals, a rig file with a label column, or events with verdicts.")
+        Path | None,
+        typer.Argument(
+            parser=places.path, help="Labelled intervals, a rig file with a label column, or events with verdicts."
+        ),
     ] = None,
     well: reading.Well = None,
     timezone: reading.Timezone = None,

@@ -7,9 +7,15 @@ from typing import Annotated
 
 import typer
 
+from lcspark.cli import place_options as places
 from lcspark.cli.console import warn
 
-LakeUri = Annotated[str, typer.Option("--lake", metavar="URI", help="The lake: a folder, or s3://BUCKET/PREFIX.")]
+LakeUri = Annotated[
+    str,
+    typer.Option(
+        "--lake", metavar="URI", callback=places.checked_lake, help="The lake: a folder, or s3://BUCKET/PREFIX."
+    ),
+]
 Master = Annotated[
     str | None, typer.Option("--master", metavar="URL", help="The Spark master, e.g. local[4] or spark://HOST:7077.")
 ]

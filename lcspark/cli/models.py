@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from lcspark.cli import place_options as places
 from lcspark.cli.console import progress_bar, say, warn
 from lcspark.cli.lake_options import LakeUri, Master, storage_failures_reported
 from lcspark.domain.errors import InputError
@@ -32,9 +33,13 @@ def models(
     ] = Action.LIST,
     names: Annotated[
         list[str] | None,
-        typer.Argument(metavar="MODEL", help="A name or the start of one, a folder, or `bundled`."),
+        typer.Argument(
+            metavar="MODEL", parser=places.name_or_path, help="A name or the start of one, a folder, or `bundled`."
+        ),
     ] = None,
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="For export: where to write the folder.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", parser=places.path, help="For export: where to write the folder.")
+    ] = None,
     master: Master = None,
 ) -> None:
     """List, compare, try, promote, roll back and export a lake's models."""

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from lcspark.cli import place_options as places
 from lcspark.cli.console import progress_bar, say, warn
 from lcspark.cli.lake_options import LakeUri, Master, storage_failures_reported
 
@@ -18,12 +19,16 @@ def nightly(
     model: Annotated[
         Path | None,
         typer.Option(
-            metavar="PATH", help="A model's folder. Default: the lake's promoted model, else the bundled one."
+            metavar="PATH",
+            parser=places.path,
+            help="A model's folder. Default: the lake's promoted model, else the bundled one.",
         ),
     ] = None,
     profile: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="A profile. Its [[wells]] settings replace the lake's, and stay."),
+        typer.Option(
+            metavar="FILE", parser=places.path, help="A profile. Its [[wells]] settings replace the lake's, and stay."
+        ),
     ] = None,
     full: Annotated[bool, typer.Option("--full", help="Score everything again.")] = False,
     well: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Score this well again.")] = None,

@@ -5,12 +5,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from lcspark.cli import place_options as places
 from lcspark.domain.errors import InputError
 
 if TYPE_CHECKING:
     from lcspark.readers import Profile
 
-Paths = Annotated[list[Path], typer.Argument(metavar="PATH...", help="Rig files, or folders of them.")]
+Paths = Annotated[
+    list[Path], typer.Argument(metavar="PATH...", parser=places.path, help="Rig files, or folders of them.")
+]
 Well = Annotated[
     str | None,
     typer.Option("--well", metavar="NAME", help="The well's name. {folder} and {stem} stand for parts of the path."),
@@ -29,7 +32,8 @@ Units = Annotated[
     list[str] | None, typer.Option("--unit", metavar="CHANNEL=UNIT", help="A channel's unit, e.g. pit_volume=bbl.")
 ]
 ProfileFile = Annotated[
-    Path | None, typer.Option("--profile", metavar="FILE", help="The same settings as TOML, by file pattern.")
+    Path | None,
+    typer.Option("--profile", metavar="FILE", parser=places.path, help="The same settings as TOML, by file pattern."),
 ]
 
 

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from lcspark.cli import place_options as places
 from lcspark.cli.console import progress_bar, say
 from lcspark.cli.lake_options import LakeUri, storage_failures_reported
 from lcspark.cli.start_up import without
@@ -12,14 +13,19 @@ from lcspark.cli.start_up import without
 
 def report(
     lake: LakeUri,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Gets index.html, and a page a well under wells/.")],
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", parser=places.path, help="Gets index.html, and a page a well under wells/.")
+    ],
     units: Annotated[Literal["metric", "oilfield"], typer.Option(help="m3 and m, or bbl and ft.")] = "metric",
     timezone: Annotated[
         str | None, typer.Option(metavar="ZONE", help="Show times in this zone. Default: each well's own.")
     ] = None,
     hours: Annotated[float, typer.Option(help="How far back the top of the field page looks.")] = 24,
     model: Annotated[
-        Path | None, typer.Option(metavar="PATH", help="The folder given to `nightly --model`, for its shapelets.")
+        Path | None,
+        typer.Option(
+            metavar="PATH", parser=places.path, help="The folder given to `nightly --model`, for its shapelets."
+        ),
     ] = None,
 ) -> None:
     """Write a lake's report, as HTML that needs no network."""

@@ -5,16 +5,22 @@ from typing import Annotated, Literal
 
 import typer
 
+from lcspark.cli import place_options as places
 from lcspark.cli import reading_options as reading
 from lcspark.cli.console import progress_bar, say, warn
 
-ModelFolder = Annotated[Path | None, typer.Option(metavar="PATH", help="A model folder. Default: the bundled one.")]
+ModelFolder = Annotated[
+    Path | None, typer.Option(metavar="PATH", parser=places.path, help="A model folder. Default: the bundled one.")
+]
 
 
 def scan(
     paths: reading.Paths,
     out: Annotated[
-        Path, typer.Option(metavar="DIR", help="Gets events.csv, daily.csv, scores.parquet and report.html.")
+        Path,
+        typer.Option(
+            metavar="DIR", parser=places.path, help="Gets events.csv, daily.csv, scores.parquet and report.html."
+        ),
     ],
     report: Annotated[bool, typer.Option("--report/--no-report", help="Write report.html.")] = True,
     report_units: Annotated[Literal["metric", "oilfield"], typer.Option(help="m3 and m, or bbl and ft.")] = "metric",

@@ -5,11 +5,12 @@ from typing import Annotated
 
 import typer
 
+from lcspark.cli import place_options as places
 from lcspark.cli.console import progress_bar, say
 
 
 def simulate(
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Gets wells/*.csv and labels.csv.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", parser=places.path, help="Gets wells/*.csv and labels.csv.")],
     wells: Annotated[int, typer.Option(help="How many wells.")] = 4,
     hours: Annotated[float, typer.Option(help="The length of each.")] = 24,
     seed: Annotated[int, typer.Option(help="The same seed gives the same field.")] = 0,

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from lcspark.cli import place_options as places
 from lcspark.cli.console import warn
 from lcspark.cli.lake_options import LakeUri, storage_failures_reported
 from lcspark.cli.rows import write_rows
@@ -25,7 +26,9 @@ def sql(
     ],
     lake: LakeUri,
     form: Annotated[Format | None, typer.Option("--format", help="Default: by the name of --out, else table.")] = None,
-    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write here, not to standard output.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", parser=places.path, help="Write here, not to standard output.")
+    ] = None,
     parameter: Annotated[list[str] | None, typer.Option(metavar="TEXT", help="The value of the next ?.")] = None,
 ) -> None:
     """Query a lake's tables. Times are in UTC."""

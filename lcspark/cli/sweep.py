@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from lcspark.cli import place_options as places
 from lcspark.cli.console import progress_bar, say, warn
 from lcspark.cli.lake_options import LakeUri, storage_failures_reported
 from lcspark.cli.learning_options import Address, read_settings, warn_if_no_better
@@ -14,11 +15,11 @@ _ROWS_SHOWN = 20
 
 
 def sweep(
-    config: Annotated[Path, typer.Argument(help="A sweep file, such as conf/sweep-quick.toml.")],
+    config: Annotated[Path, typer.Argument(parser=places.path, help="A sweep file, such as conf/sweep-quick.toml.")],
     lake: LakeUri,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="For the plots, and the winner's folder, DIR/model.")] = Path(
-        "sweep"
-    ),
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", parser=places.path, help="For the plots, and the winner's folder, DIR/model.")
+    ] = Path("sweep"),
     address: Address = None,
 ) -> None:
     """Search augmentation, shapelets and classifiers on Ray, and confirm the winner on other wells."""

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from lcspark.cli import place_options as places
 from lcspark.cli.console import progress_bar, say, warn
 from lcspark.cli.lake_options import LakeUri, Master, storage_failures_reported
 from lcspark.cli.learning_options import Address, read_settings, warn_if_no_better
@@ -13,9 +14,13 @@ from lcspark.domain.extras import require
 
 
 def train(
-    config: Annotated[Path, typer.Argument(help="A training file, such as conf/train-boosted.toml.")],
+    config: Annotated[
+        Path, typer.Argument(parser=places.path, help="A training file, such as conf/train-boosted.toml.")
+    ],
     lake: LakeUri,
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Also write the model's folder here.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", parser=places.path, help="Also write the model's folder here.")
+    ] = None,
     master: Master = None,
     address: Address = None,
 ) -> None:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from lcspark.cli import place_options as places
 from lcspark.cli import reading_options as reading
 from lcspark.cli.console import say, warn
 from lcspark.cli.lake_options import storage_failures_reported
@@ -19,8 +20,13 @@ if TYPE_CHECKING:
 
 
 def watch(
-    source: Annotated[str, typer.Argument(help="A growing file of CSV or WITS0, or - for standard input.")],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Gets events.csv, and the state that a restart resumes.")],
+    source: Annotated[
+        str, typer.Argument(parser=places.name_or_path, help="A growing file of CSV or WITS0, or - for standard input.")
+    ],
+    out: Annotated[
+        Path,
+        typer.Option(metavar="DIR", parser=places.path, help="Gets events.csv, and the state that a restart resumes."),
+    ],
     json: Annotated[bool, typer.Option("--json", help="Print each notice as a line of JSON.")] = False,
     follow: Annotated[bool, typer.Option("--follow/--no-follow", help="Wait for more at a file's end.")] = True,
     stale: Annotated[float, typer.Option(min=0, metavar="SECONDS", help="The silence that makes a feed stale.")] = 60,

@@ -3,13 +3,16 @@ from typing import Annotated
 
 import typer
 
+from lcspark.cli import place_options as places
 from lcspark.cli.console import say
 from lcspark.cli.lake_options import LakeUri, storage_failures_reported
 
 
 def withdraw(
     lake: LakeUri,
-    paths: Annotated[list[Path] | None, typer.Argument(metavar="[PATH]...", help="Ingested files or folders.")] = None,
+    paths: Annotated[
+        list[Path] | None, typer.Argument(metavar="[PATH]...", parser=places.path, help="Ingested files or folders.")
+    ] = None,
     well: Annotated[list[str] | None, typer.Option(metavar="NAME", help="A well, with all its rows.")] = None,
 ) -> None:
     """Take files or wells back out of a lake."""

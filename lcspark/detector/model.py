@@ -13,6 +13,7 @@ from safetensors import SafetensorError
 
 from lcspark.detector.tracing import Traces
 from lcspark.domain.errors import InputError
+from lcspark.domain.places import local_path
 from lcspark.domain.settings import Sensitivity
 
 FORMAT = 1
@@ -72,7 +73,7 @@ def save_model(folder: Path, label: str, scorer: Scorer, thresholds: Mapping[str
 
 def load_model(folder: Path | str | None = None) -> Model:
     """The model in a folder, or the bundled one."""
-    folder = BUNDLED if folder is None else Path(folder)
+    folder = BUNDLED if folder is None else local_path(folder)
     if not (folder / MANIFEST).is_file():
         raise InputError(f"{folder} is not a model: it has no {MANIFEST}. Give a folder written by `lcspark train`")
     try:

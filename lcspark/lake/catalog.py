@@ -2,7 +2,9 @@
 
 import pyarrow as pa
 
+from lcspark.domain.errors import InputError
 from lcspark.domain.labels import LABELS, VERDICTS
+from lcspark.domain.places import misread_by_delta
 from lcspark.domain.tables import TIME
 from lcspark.evaluation.changes import CHANGES
 from lcspark.lake.intake import FILES, READINGS
@@ -75,6 +77,14 @@ def schema_of(name: str) -> pa.Schema | None:
     if name.startswith(f"{CANDIDATES}/"):
         return _CANDIDATE_SCHEMAS.get(name.rpartition("/")[2])
     return _SCHEMAS.get(name)
+
+
+def candidate_folder(lake: Lake, model: str) -> str:
+    if unfit := "/" if "/" in model else misread_by_delta(lake.uri, model):
+        raise InputError(
+            f"the model {model!r} cannot name a folder of Delta tables; take the {unfit!r} out of its manifest's label"
+        )
+    return f"{CANDIDATES}/{model}"
 
 
 def candidate_tables(lake: Lake) -> list[str]:

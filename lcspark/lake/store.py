@@ -1,25 +1,24 @@
 """Plain files under a folder or an `s3://` prefix."""
 
 import os
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path, PurePosixPath
-from urllib.parse import unquote, urlsplit
 
 import pyarrow as pa
 import pyarrow.fs
 
 from lcspark.domain.atomic_file import atomic_file
 from lcspark.domain.errors import InputError
+from lcspark.domain.places import Place, lake_place
 
 
 class Store:
     """Paths are relative to the lake and use `/`. A store travels to Spark's executors with its S3 settings."""
 
-    def __init__(self, uri: str | os.PathLike[str]) -> None:
-        self.uri = _normalise(os.fspath(uri))
+    def __init__(self, uri: Place) -> None:
+        self.uri = lake_place(uri)
         self.is_local = not self.uri.startswith("s3://")
         if self.is_local:
             self.delta_options: dict[str, str] = {}
@@ -72,21 +71,6 @@ def _inside(path: str) -> str:
     if path.startswith("/") or ".." in PurePosixPath(path).parts:
         raise InputError(f"{path!r} would lie outside the lake; use a name without '..' or a leading '/'")
     return path
-
-
-def _normalise(uri: str) -> str:
-    scheme = match[1].lower() if (match := re.match(r"([A-Za-z][A-Za-z0-9+.-]+)://", uri)) else ""
-    if scheme in ("s3", "s3a") and (rest := uri.partition("://")[2].strip("/")):
-        place = f"s3://{rest}"
-    elif uri and scheme in ("", "file"):
-        place = str(Path(unquote(urlsplit(uri).path) if scheme else uri).expanduser().resolve())
-        if any(path.is_file() for path in (Path(place), *Path(place).parents)):
-            raise InputError(f"{uri} is a file, or lies under one; give --lake a folder")
-    else:
-        raise InputError(f"cannot keep a lake at {uri!r}; give --lake a folder or s3://BUCKET/PREFIX")
-    if unquote(place) != place:
-        raise InputError(f"Delta Lake misreads the % in {place}; give --lake a path without one")
-    return place
 
 
 def _s3_from_environment() -> tuple[dict[str, str], pyarrow.fs.S3FileSystem]:

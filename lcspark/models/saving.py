@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from lcspark.domain.errors import InputError
+from lcspark.domain.places import local_path
 
 FORMAT = 1
 
@@ -24,6 +25,7 @@ class SavedEstimator(BaseEstimator):
         raise NotImplementedError
 
     def save(self, path: str | Path) -> None:
+        path = local_path(path)
         check_is_fitted(self)
         facts, arrays = self._fitted()
         settings = self.get_params()
@@ -36,7 +38,7 @@ class SavedEstimator(BaseEstimator):
     @classmethod
     def load(cls, path: str | Path) -> Self:
         try:
-            with safe_open(path, "numpy") as file:
+            with safe_open(local_path(path), "numpy") as file:
                 header = json.loads((file.metadata() or {})["lcspark"])
                 names = file.keys()
                 arrays = {name: file.get_tensor(name) for name in names}

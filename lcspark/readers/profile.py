@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
 from lcspark.domain import units as known_units
 from lcspark.domain.channels import CHANNELS
 from lcspark.domain.errors import InputError
+from lcspark.domain.places import local_path
 from lcspark.domain.settings import FieldSettings, ZoneName
 from lcspark.readers.settings_file import first_cause, load_settings
 
@@ -152,7 +153,7 @@ def make_profile(
 ) -> Profile:
     """A profile, or the one in a TOML file, with the options as a last rule for every file."""
     if isinstance(profile, Path | str):
-        profile = load_settings(Path(profile), Profile, "profile")
+        profile = load_settings(local_path(profile), Profile, "profile")
     base = profile or Profile()
     order = date_order and date_order.lower()
     options = {"well": well, "timezone": timezone, "date_order": order, "columns": columns, "units": units}

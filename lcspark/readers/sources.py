@@ -12,6 +12,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from lcspark.domain.errors import InputError
+from lcspark.domain.places import local_path
 from lcspark.readers import limits
 
 BLOCK_BYTES = 8 * limits.MB
@@ -80,7 +81,7 @@ class Source:
 def find_sources(paths: Iterable[Path | str]) -> list[Source]:
     """Every file named or under a folder named, once, in the order given and then by name. Hidden files are not."""
     found: dict[tuple[str, str | None], Source] = {}
-    for path in map(Path, paths):
+    for path in map(local_path, paths):
         if not os.path.exists(path):  # noqa: PTH110, since Path.exists raises on an overlong or forbidden path
             raise InputError(f"there is no file or folder {path}; check the path")
         for file, real in _walk(path, set()):

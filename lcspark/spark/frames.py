@@ -38,7 +38,7 @@ def score(readings: "DataFrame", model: Path | str | None = None, settings: Fiel
         raise InputError("the readings need a `well` column and a timestamp column `time`, as lcspark.read gives them")
     if not set(types) & set(LOSS_CHANNELS):
         raise InputError(f"the readings have no pit volume or return flow; name a column {' or '.join(LOSS_CHANNELS)}")
-    packed = PackedModel.of(detector.load_model(Path(model) if model else None))
+    packed = PackedModel.of(detector.load_model(model or None))
     context = readings.sparkSession.sparkContext
     work = context.broadcast(partial(_score_wells, packed, settings or FieldSettings()))
     use_drivers_package = ship_package(context)

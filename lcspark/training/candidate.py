@@ -10,6 +10,7 @@ from lcspark.domain.progress import Progress, no_progress
 from lcspark.domain.tables import EVENTS
 from lcspark.evaluation.changes import event_changes
 from lcspark.lake import Lake
+from lcspark.lake.catalog import candidate_folder
 from lcspark.lake.intake import readings_ledger
 from lcspark.lake.scoring import scoring_ledger
 from lcspark.workflows.engine import Engine, in_process
@@ -34,7 +35,7 @@ def try_candidate(
         raise InputError(
             f"{behind[0]} has readings that are not scored, so nothing to compare with; run `lcspark nightly` first"
         )
-    folder = f"candidates/{model.name}"
+    folder = candidate_folder(lake, model.name)
     summary = nightly(lake, engine, model=model.folder, folder=folder, progress=progress)
     failures = dict(summary.run.failures)
     changes = event_changes(lake.read("events", EVENTS), lake.read(f"{folder}/events", EVENTS))

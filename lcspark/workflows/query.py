@@ -55,7 +55,7 @@ def run_query(lake: Lake, query: str, parameters: Parameters = None) -> Iterator
             if not written or not all(map(_only_reads, written)):
                 raise InputError("`sql` only reads; give a SELECT. `ingest`, `withdraw` and `label` change a lake")
             # Opening a table costs a read of its log. A query that names none, such as SHOW TABLES, gets them all.
-            wanted = [name for name in tables if re.search(rf"(?i)\b{re.escape(name)}\b", query)]
+            wanted = [name for name in tables if _is_named(name, query)]
             for name in wanted or [name for name in tables if name == JUDGED or lake.has(name)]:
                 database.register(name, _table(lake, name))
             result = database.sql(query, params=parameters).arrow(_BATCH_ROWS)  # `to_arrow_reader` is not in DuckDB 1.4
@@ -78,6 +78,11 @@ def _only_reads(statement: duckdb.Statement) -> bool:
     # Any statement with a PIVOT in it has this type, so its first word tells.
     first = next(byte for byte, kind in duckdb.tokenize(statement.query) if kind != duckdb.token_type.comment)
     return statement.query.encode()[first:].upper().startswith(_QUERY_STARTS)
+
+
+def _is_named(table: str, query: str) -> bool:
+    in_quotes = table.replace('"', '""')
+    return re.search(rf"(?i)\b{re.escape(in_quotes)}\b", query) is not None
 
 
 def _table_names(lake: Lake) -> list[str]:

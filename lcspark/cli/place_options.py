@@ -1,0 +1,26 @@
+"""Parsers for every option that takes a place. They see the text as typed, before pathlib turns `//` into `/`."""
+
+from pathlib import Path
+
+import typer
+
+from lcspark.domain.errors import InputError
+from lcspark.domain.places import is_address, lake_place, local_path
+
+
+def path(text: str) -> Path:
+    try:
+        return local_path(text)
+    except InputError as error:
+        raise typer.BadParameter(str(error)) from None  # which names the option
+
+
+def name_or_path(text: str) -> str:
+    return str(path(text)) if is_address(text) else text
+
+
+def checked_lake(uri: str | None) -> str | None:
+    """A callback, so that a lake that cannot be is refused before the command begins."""
+    if uri is not None:
+        lake_place(uri)
+    return uri
