@@ -34,7 +34,7 @@ def tree_arrays(booster: Any) -> dict[str, np.ndarray]:
             elif left < 0:
                 waiting += [(node, 2 * place), (node, 2 * place + 1)]
             else:
-                # Each feature is offered twice: with unknown as the lowest value, and as the highest.
+                # Each feature is offered twice: for splits that send unknown left, and for those that send it right.
                 inputs[number, place] = 2 * tree["split_indices"][node] + (not tree["default_left"][node])
                 thresholds[number, place] = tree["split_conditions"][node]
                 waiting += [(left, 2 * place), (right, 2 * place + 1)]
@@ -73,7 +73,8 @@ def _sum_leaves(
         for feature in range(len(by_feature)):
             values, start = by_feature[feature, first : first + _ROWS_AT_ONCE], 2 * feature * _ROWS_AT_ONCE
             for row in range(len(values)):
-                block[_at(start + row)] = values[row] if values[row] == values[row] else -np.inf
+                # A row goes right if it is >= the threshold, which may be infinite. NaN never is, and +inf always is.
+                block[_at(start + row)] = values[row]
                 block[_at(start + _ROWS_AT_ONCE + row)] = values[row] if values[row] == values[row] else np.inf
         for tree in range(len(inputs)):
             start = inputs[tree, 1] * _ROWS_AT_ONCE
