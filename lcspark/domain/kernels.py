@@ -48,11 +48,13 @@ def _digest_with_imports(module: str) -> str:
 
 def _private_temporary_folder() -> str:
     """Cached code is run, so a folder that anyone else could have written is not used."""
-    folder = Path(tempfile.gettempdir(), f"lcspark-kernels-{os.getuid()}")
+    with tempfile.TemporaryFile() as own:  # its owner is this user, on any system
+        user = os.fstat(own.fileno()).st_uid
+    folder = Path(tempfile.gettempdir(), f"lcspark-kernels-{user}")
     if not os.path.lexists(folder):
         folder.mkdir(mode=0o700, exist_ok=True)
     found = folder.lstat()
-    is_private = found.st_uid == os.getuid() and not found.st_mode & 0o077
+    is_private = found.st_uid == user and not found.st_mode & 0o077
     return str(folder) if is_private else tempfile.mkdtemp(prefix="lcspark-kernels-")
 
 

@@ -52,6 +52,7 @@ def test_compiling_is_announced_once(installed, caplog, monkeypatch):
 @pytest.mark.parametrize(("mode", "reused"), [(0o700, True), (0o777, False)])
 def test_a_temporary_cache_that_others_could_write_is_not_used(tmp_path, monkeypatch, mode, reused):
     monkeypatch.setattr(kernels.tempfile, "tempdir", str(tmp_path))
+    monkeypatch.delattr("os.getuid")  # as on Windows
     first = kernels._private_temporary_folder()
     next(tmp_path.iterdir()).chmod(mode)
     assert (kernels._private_temporary_folder() == first) == reused
