@@ -174,7 +174,7 @@ def test_a_state_from_a_newer_release_another_model_or_a_torn_file_is_refused(tm
     other = detector.save_model(tmp_path, "other", MODEL.scorer, MODEL.thresholds)
     with pytest.raises(InputError, match=MODEL.name):
         detector.restore(saved, other)
-    np.savez(newer := io.BytesIO(), facts=np.frombuffer(b'{"format": 2}', np.uint8))
+    np.savez(newer := io.BytesIO(), facts=np.frombuffer(b'{"format": 99}', np.uint8))
     with pytest.raises(InputError, match="newer"):
         detector.restore(newer.getvalue(), MODEL)
 
