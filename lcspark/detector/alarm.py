@@ -13,6 +13,9 @@ _HOLDING_SHARE = 0.4  # of the threshold: an event stays open above this
 # An event ends after 12 quiet minutes of circulation, or an hour in which nothing could be seen.
 _WATCHED_WEIGHT = 5
 _QUIET_LIMIT = 12 * BINS_PER_MINUTE * _WATCHED_WEIGHT
+# Pits and returns that have agreed on a loss for so long hold it open, while returns stay as short as this.
+_AGREED_MINUTES, _STILL_SHORT_SHARE, _STILL_SHORT_NOISES = 5, 0.7, 2.5
+_LONG_GAP_BINS = 10 * BINS_PER_MINUTE  # an onset is not looked for across one
 _BALLOONING_BINS = 2 * BINS_PER_HOUR  # how long an ended event waits for its mud to come back
 
 
@@ -34,8 +37,9 @@ class Alarm:
         before = np.append(self.last_probability, np.nan_to_num(probabilities))
         self.last_probability = float(before[-1])
         # While pits and returns agree on a loss, it goes on, whatever a model makes of the crew refilling the pits.
-        short = ticks["recent_shortfall"] > np.maximum(0.7 * ticks["slow_shortfall"], 2.5 * ticks["returns_noise"])
-        agreed = short & (ticks["agreed_minutes"] > 5) & (np.diff(sheet["agreed_minutes"][PAST_TICKS - 1 :]) > 0)
+        bound = np.maximum(_STILL_SHORT_SHARE * ticks["slow_shortfall"], _STILL_SHORT_NOISES * ticks["returns_noise"])
+        agreed = (ticks["recent_shortfall"] > bound) & (ticks["agreed_minutes"] > _AGREED_MINUTES)
+        agreed &= np.diff(sheet["agreed_minutes"][PAST_TICKS - 1 :]) > 0
         showing = watched & ((probabilities >= _HOLDING_SHARE * threshold) | agreed)
         weights = np.where(watched, _WATCHED_WEIGHT * TICK_BINS, np.diff(sheet["bin"][PAST_TICKS - 1 :]))
 
@@ -76,5 +80,5 @@ def _stay_open(event: Event, showing: np.ndarray, weights: np.ndarray) -> int:
 
 def _unbroken(ticks: np.ndarray, ended_bin: int) -> np.ndarray:
     """The last run of ticks with no long gap, from the end of the event before."""
-    breaks = np.flatnonzero((np.diff(ticks["bin"]) > 10 * BINS_PER_MINUTE) | (ticks["bin"][1:] == ended_bin))
+    breaks = np.flatnonzero((np.diff(ticks["bin"]) > _LONG_GAP_BINS) | (ticks["bin"][1:] == ended_bin))
     return ticks[breaks[-1] + 1 :] if len(breaks) else ticks

@@ -12,6 +12,7 @@ from lcspark.domain.grid import BIN_US, HOLD_BINS
 from lcspark.domain.kernels import kernel
 from lcspark.domain.tables import TIME
 
+_GAP_ROWS = HOLD_BINS + 2  # a reading's own bin, those that hold it, and one row for the rest of the gap
 _CHANNEL_MEMORY = np.dtype([("sum", "f8"), ("count", "i8"), ("held", "f8"), ("held_bins", "i8")])
 BIN_MEMORY = np.dtype(
     [
@@ -68,14 +69,14 @@ def _lay_out(times: np.ndarray, memory: np.void) -> tuple[np.ndarray, np.ndarray
         memory["open_bin"] = bins[0]
     rows, previous = 0, memory["open_bin"]
     for reading in range(len(times)):
-        rows += min(bins[reading] - previous, HOLD_BINS + 2)
+        rows += min(bins[reading] - previous, _GAP_ROWS)
         slots[reading], previous = rows, bins[reading]
     numbers, widths, is_gap = np.empty(rows, np.int64), np.ones(rows, np.int64), np.zeros(rows, np.bool_)
     row, previous = 0, memory["open_bin"]
     for reading in range(len(times)):
         for later in range(slots[reading] - row):
             numbers[row + later] = previous + later
-        if slots[reading] - row == HOLD_BINS + 2:
+        if slots[reading] - row == _GAP_ROWS:
             gap = slots[reading] - 1
             numbers[gap], widths[gap], is_gap[gap] = bins[reading] - 1, bins[reading] - numbers[gap], True
         row, previous = slots[reading], bins[reading]

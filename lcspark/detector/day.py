@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 
 from lcspark.detector.event import Event
-from lcspark.detector.tracing import PIT_SPANS, Traces
+from lcspark.detector.tracing import PIT_SPANS, SPAN_16_MIN, Traces
 from lcspark.domain.grid import BIN_S, BINS_PER_HOUR, TICKS_PER_HOUR
 from lcspark.domain.settings import WellSettings
 from lcspark.signals.balance.sheet import M3_H_PER_L_MIN
+from lcspark.signals.trends import LAG
 
 # Totals are whole millilitres, since a sum of floats would depend on how the day was cut.
 _ML_PER_M3 = 1e6
-_VISIBLE_SIGMAS = 5
-_VISIBLE_SPAN = 4  # 16 minutes
+_VISIBLE_NOISES = 5
 
 
 @dataclass
@@ -71,7 +71,7 @@ def _total_ml(volumes_m3: np.ndarray) -> int:
 def smallest_visible_rate(traces: Traces) -> np.ndarray:
     """The loss, in m3/h, that would stand clear of this well's noise within a quarter of an hour."""
     ticks = traces.ticks
-    by_pit = traces.pit_fall.noise[_VISIBLE_SPAN] * TICKS_PER_HOUR / PIT_SPANS[_VISIBLE_SPAN, 1]
-    by_returns = traces.returns_fall.noise[_VISIBLE_SPAN] * M3_H_PER_L_MIN * ticks["flow"] / ticks["returns_exponent"]
+    by_pit = traces.pit_fall.noise[SPAN_16_MIN] * TICKS_PER_HOUR / PIT_SPANS[SPAN_16_MIN, LAG]
+    by_returns = traces.returns_fall.noise[SPAN_16_MIN] * M3_H_PER_L_MIN * ticks["flow"] / ticks["returns_exponent"]
     by_pit = np.where(ticks["pit_settled"] & ticks["pit_known"], by_pit, np.nan)
-    return _VISIBLE_SIGMAS * np.fmin(by_pit, np.where(ticks["returns_settled"], by_returns, np.nan))
+    return _VISIBLE_NOISES * np.fmin(by_pit, np.where(ticks["returns_settled"], by_returns, np.nan))

@@ -7,6 +7,8 @@ scale turns logarithmic, or a total loss would dwarf all others. A sensor that i
 import numpy as np
 
 _ORDINARY_PIT_FALL_M3_H = 2
+# An ordinary shortfall: so many times the noise, a share of the last one that the pits denied, and a floor.
+_ORDINARY_NOISES, _ORDINARY_DOUBT_SHARE, _FLOOR_SHORTFALL = 2, 0.5, 0.006
 
 
 def residual(channel: str, ticks: np.ndarray) -> np.ndarray:
@@ -15,6 +17,6 @@ def residual(channel: str, ticks: np.ndarray) -> np.ndarray:
         return np.arcsinh(ticks["pit_fall_m3_h"] / _ORDINARY_PIT_FALL_M3_H * ticks["pit_known"])
     if channel == "returns_drop":
         shortfall = np.where(ticks["returns_settled"], ticks["shortfall"], ticks["recent_shortfall"])
-        ordinary = 2 * ticks["returns_noise"] + 0.5 * ticks["returns_doubt"] + 0.006
-        return np.arcsinh(shortfall / ordinary * ticks["returns_known"])
+        ordinary = _ORDINARY_NOISES * ticks["returns_noise"] + _ORDINARY_DOUBT_SHARE * ticks["returns_doubt"]
+        return np.arcsinh(shortfall / (ordinary + _FLOOR_SHORTFALL) * ticks["returns_known"])
     return np.arcsinh(ticks["agreed_minutes"])

@@ -1,4 +1,4 @@
-"""The rows of `scores`: each bin carries the verdict of the last tick at or before it."""
+"""The rows of `scores`: each bin carries the score of the last tick at or before it."""
 
 import numpy as np
 import pyarrow as pa
@@ -6,7 +6,7 @@ import pyarrow as pa
 from lcspark.detector.binning import Bins
 from lcspark.detector.state import State
 from lcspark.detector.status import Reason, describe, is_scored
-from lcspark.detector.tracing import PAST_TICKS, Traces
+from lcspark.detector.tracing import PAST_TICKS, Traces, held_over_bins
 from lcspark.domain.channels import LOSS_CHANNELS
 from lcspark.domain.grid import BIN_S, BIN_US
 from lcspark.domain.rig_states import RigState
@@ -16,8 +16,7 @@ from lcspark.domain.tables import TIME
 def score_rows(state: State, bins: Bins, traces: Traces, status: np.ndarray, probabilities: np.ndarray) -> pa.Table:
     """`status` and `probabilities` begin with the tick before the new ones. Text columns are dictionary arrays."""
     ticks = traces.sheet[PAST_TICKS - 1 :]
-    ends = traces.at - state.model.scorer.history
-    tick_of = np.repeat(np.arange(len(ticks)), np.diff(ends, prepend=0, append=len(bins.numbers)))
+    tick_of = held_over_bins(np.arange(len(ticks)), traces.at - state.model.scorer.history, bins)
     has_data = np.zeros(len(bins.numbers), dtype=bool)
     for channel in (*LOSS_CHANNELS, "trip_tank"):
         if channel in bins.channels:
@@ -25,7 +24,8 @@ def score_rows(state: State, bins: Bins, traces: Traces, status: np.ndarray, pro
 
     kinds, kind_of = np.unique(np.append(status, Reason.NO_DATA), return_inverse=True)
     scored = is_scored(status)[tick_of] & has_data
-    expecting = ticks["returns_known"] & (ticks["flow"] > 0) & is_scored(status)
+    expecting = (ticks["returns_known"] & (ticks["flow"] > 0))[tick_of] & scored
+    pit_known = ticks["pit_known"][tick_of] & has_data
     same = np.zeros(len(tick_of), np.int32)
     return pa.table(
         {
@@ -36,10 +36,8 @@ def score_rows(state: State, bins: Bins, traces: Traces, status: np.ndarray, pro
             "rig_state": _words(ticks["rig_state"][tick_of], [rig_state.name.lower() for rig_state in RigState]),
             "model": _words(same, [state.model.name]),
             "seconds": bins.widths * BIN_S,
-            "returns_pct_of_expected": _numbers(100 - 100 * ticks["shortfall"], tick_of, expecting[tick_of] & has_data),
-            "pit_unexplained_m3": _numbers(
-                ticks["pit_unexplained_m3"], tick_of, ticks["pit_known"][tick_of] & has_data
-            ),
+            "returns_pct_of_expected": _numbers(100 - 100 * ticks["shortfall"], tick_of, expecting),
+            "pit_unexplained_m3": _numbers(ticks["pit_unexplained_m3"], tick_of, pit_known),
         }
     )
 

@@ -5,11 +5,10 @@ from functools import cache
 
 import numpy as np
 
-from lcspark.detector.tracing import Traces
+from lcspark.detector.tracing import SPAN_2_MIN, Traces
 from lcspark.domain.channels import CHANNELS
 from lcspark.domain.rig_states import Fault, RigState
-from lcspark.signals.balance import JUDGED
-from lcspark.signals.balance.sheet import NO_PUMP_CHANNEL
+from lcspark.signals.balance.sheet import CHECKED_SENSORS, NO_PUMP_CHANNEL
 
 
 class Reason(IntEnum):
@@ -27,9 +26,10 @@ class Reason(IntEnum):
 
 _LONGEST_TRANSFER_MINUTES = 18  # a file that opens on falling pits waits this long to call it a loss
 
-# A status is one integer: the reason, then each judged sensor's fault, then a bit for each missing channel.
+# A status is one integer: the reason, then each checked sensor's fault, then a bit for each missing channel.
 _REASON_BITS, _FAULT_BITS = 4, 3
-_FIRST_CHANNEL_BIT = _REASON_BITS + _FAULT_BITS * len(JUDGED)
+_FAULT_SHIFTS = {sensor: _REASON_BITS + _FAULT_BITS * place for place, sensor in enumerate(CHECKED_SENSORS)}
+_FIRST_CHANNEL_BIT = _REASON_BITS + _FAULT_BITS * len(CHECKED_SENSORS)
 
 
 def tick_status(traces: Traces) -> np.ndarray:
@@ -41,9 +41,9 @@ def tick_status(traces: Traces) -> np.ndarray:
             missing |= np.isnan(traces.channels[channel][traces.at]).astype(np.int64) << (_FIRST_CHANNEL_BIT + place)
     pit_known, unwatched = ticks["pit_known"], ~ticks["on_trip_tank"]
     blind = ticks["pump_source"] == NO_PUMP_CHANNEL
-    pit_ready = pit_known & np.isfinite(traces.pit_fall.size[1])
+    pit_ready = pit_known & np.isfinite(traces.pit_fall.size[SPAN_2_MIN])
     pit_ready &= ~ticks["never_held"] | ticks["never_returned"] | (ticks["pit_minutes"] > _LONGEST_TRANSFER_MINUTES)
-    returns_ready = ticks["returns_known"] & np.isfinite(traces.returns_fall.size[1])
+    returns_ready = ticks["returns_known"] & np.isfinite(traces.returns_fall.size[SPAN_2_MIN])
     reasons = {
         Reason.NO_RETURNS_EXPECTED: ticks["no_returns_expected"],
         Reason.MISSING_CHANNELS: missing > 0,
@@ -55,8 +55,8 @@ def tick_status(traces: Traces) -> np.ndarray:
         Reason.WARMING_UP: ~pit_ready & ~returns_ready,
     }
     status = np.select(list(reasons.values()), list(reasons), Reason.OK) | missing
-    for place, sensor in enumerate(JUDGED):
-        status |= ticks[f"{sensor}_fault"].astype(np.int64) << (_REASON_BITS + _FAULT_BITS * place)
+    for sensor, shift in _FAULT_SHIFTS.items():
+        status |= ticks[f"{sensor}_fault"].astype(np.int64) << shift
     return status
 
 
@@ -76,6 +76,6 @@ def describe(status: int) -> str:
     if reason == Reason.MISSING_CHANNELS:
         details = [channel for place, channel in enumerate(CHANNELS) if status >> (_FIRST_CHANNEL_BIT + place) & 1]
     else:
-        faults = (Fault(status >> (_REASON_BITS + _FAULT_BITS * place) & 7) for place in range(len(JUDGED)))
-        details = [f"{sensor} {fault.name.lower()}" for sensor, fault in zip(JUDGED, faults, strict=True) if fault]
+        faults = {sensor: Fault((status >> shift) % 2**_FAULT_BITS) for sensor, shift in _FAULT_SHIFTS.items()}
+        details = [f"{sensor} {fault.name.lower()}" for sensor, fault in faults.items() if fault]
     return reason.name.lower() + (f": {', '.join(details)}" if details else "")

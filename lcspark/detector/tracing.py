@@ -16,11 +16,13 @@ from lcspark.domain.kernels import kernel
 from lcspark.domain.settings import WellSettings
 from lcspark.signals.balance import BALANCE_MEMORY, GAUGES, TICK, fill_balance
 from lcspark.signals.cleaning import SPIKE_MEMORY, STEP_MEMORY, remove_spikes, remove_steps
-from lcspark.signals.trends import TREND_MEMORY, falls
+from lcspark.signals.trends import SPANS, TREND_MEMORY, falls
 
 PAST_TICKS = 32 * TICKS_PER_MINUTE  # how far back the sheet is kept, for shapes and for finding an onset
 
-# In ticks: recent, lag, reference; then a first guess at the noise. Spans run from 1 to 28 minutes.
+# In ticks: recent, lag, reference; then a first guess at the noise, in m3 or as a shortfall. A span is named by the
+# pits' lag, and that of returns is near it.
+SPAN_1_MIN, SPAN_2_MIN, SPAN_4_MIN, SPAN_8_MIN, SPAN_16_MIN, SPAN_28_MIN = range(SPANS)
 PIT_SPANS = np.array(
     [(1, 3, 3, 0.05), (2, 6, 6, 0.055), (3, 12, 9, 0.06), (5, 24, 12, 0.08), (9, 48, 18, 0.12), (14, 84, 24, 0.17)]
 )
@@ -35,8 +37,8 @@ RETURNS_SPANS = np.array(
     ]
 )
 
-# Well beyond any rig, and a gauge's offset below zero.
-_POSSIBLE = {
+# In each channel's unit: well beyond any rig, and a gauge's offset below zero.
+_POSSIBLE = dict.fromkeys(CHANNELS, (-1e5, 1e5)) | {
     "pit_volume": (0.0, 20_000.0),
     "flow_out_pct": (-25.0, 300.0),
     "flow_out": (-1000.0, 20_000.0),
@@ -115,9 +117,8 @@ class Tracer:
         channels = np.empty((len(self.channels), history + len(bins.numbers)), np.float32)
         channels[:, :history] = self.past_bins
         for row, channel in enumerate(self.channels):
-            if channel in RESIDUALS:  # each bin has the value of the last tick at or before it
-                bins_held = np.diff(ends, prepend=0, append=len(bins.numbers))
-                cleaned[channel] = residual(channel, sheet[PAST_TICKS - 1 :]).repeat(bins_held)
+            if channel in RESIDUALS:
+                cleaned[channel] = held_over_bins(residual(channel, sheet[PAST_TICKS - 1 :]), ends, bins)
             channels[row, history:] = cleaned[channel]
         self.past_bins = channels[:, channels.shape[1] - history :].copy()
         return bins, Traces(
@@ -127,9 +128,7 @@ class Tracer:
     def _clean(self, bins: Bins) -> dict[str, np.ndarray]:
         memory, unknown = self.memory[0], np.full(len(bins.numbers), np.nan)
         cleaned = {
-            channel: remove_spikes(
-                bins.channels.get(channel, unknown), *_POSSIBLE.get(channel, (-1e5, 1e5)), memory["spikes"][channel]
-            )
+            channel: remove_spikes(bins.channels.get(channel, unknown), *_POSSIBLE[channel], memory["spikes"][channel])
             for channel in {*GAUGES, *self.channels}.difference(RESIDUALS)
         }
         cleaned["pit_volume"], cleaned["pit_step_m3"] = remove_steps(cleaned["pit_volume"], memory["steps"])
@@ -141,6 +140,11 @@ def trace_well(
 ) -> Traces:
     """A whole well at once, for training. A long one can go through a `Tracer` in chunks, to the same result."""
     return Tracer(channels, history).trace(readings, settings or WellSettings())[1]
+
+
+def held_over_bins(by_tick: np.ndarray, ends: np.ndarray, bins: Bins) -> np.ndarray:
+    """For each bin, the value of the last tick at or before it. `by_tick` begins with the tick before `ends`."""
+    return by_tick.repeat(np.diff(ends, prepend=0, append=len(bins.numbers)))
 
 
 def _bytes(records: np.ndarray) -> np.ndarray:

@@ -22,10 +22,19 @@ STEP_MEMORY = np.dtype(
         ("like_bins", "i8"),  # for which steps of about one size have followed each other
     ]
 )
-_FASTEST_M3_BIN = 0.5  # 6,000 L/min: more than any rig pumps
-_SMALLEST_STEP_M3 = 0.17  # just over a barrel
-_COARSEST_M3 = 1.0  # resolution of a pit sensor
 _SLOWEST_LOGGER_BINS = 6
+_STILL_BINS, _STEP_SETTLES_BINS = 2 * _SLOWEST_LOGGER_BINS, _SLOWEST_LOGGER_BINS + 2
+# A step is a surprise larger than the least size, a change in flow and the jitter together.
+_SMALLEST_STEP_M3, _SMALLEST_STEP_RESOLUTIONS = 0.17, 1.2  # just over a barrel, and over the sensor's own step
+_COARSEST_M3 = 1.0  # resolution of a pit sensor
+_FLOW_CHANGE_M3_BIN, _STEP_JITTERS = 0.025, 5
+_FIRST_JITTER_M3, _FIRST_JITTER_CHANGES = 0.15, 5
+# Steps that follow each other, each within these ratios of the last, are a fast flow.
+_LEAST_LIKE_RATIO, _MOST_LIKE_RATIO, _FAST_FLOW_BINS = 0.85, 3, 3
+_FASTEST_M3_BIN = 0.5  # 6,000 L/min: more than any rig pumps
+# The fraction of the way to a new value that is gone each bin.
+_LEVEL_SMOOTHING, _DRIFT_SMOOTHING, _JITTER_SMOOTHING = 0.15, 0.03, 0.01
+_SLOPE_SMOOTHING, _MOST_SLOPE_SMOOTHING = 0.12, 0.5
 
 
 @kernel
@@ -62,7 +71,7 @@ def remove_steps(volume: np.ndarray, memory: np.void) -> tuple[np.ndarray, np.nd
         if not memory["started"]:
             memory["started"], memory["last"], memory["level"] = 1, value, value
         memory["still_bins"] += 1
-        if memory["still_bins"] > 2 * _SLOWEST_LOGGER_BINS:
+        if memory["still_bins"] > _STILL_BINS:
             memory["slope"] = 0.0
         if value != memory["last"]:
             steps[row] = _step_in(value - memory["last"], memory)
@@ -76,8 +85,8 @@ def remove_steps(volume: np.ndarray, memory: np.void) -> tuple[np.ndarray, np.nd
                 memory["removed"] += value - memory["level"]
                 memory["level"] = value
         else:
-            memory["level"] += 0.15 * (value - memory["level"])
-            memory["drift"] += 0.03 * (memory["slope"] - memory["drift"])
+            memory["level"] += _LEVEL_SMOOTHING * (value - memory["level"])
+            memory["drift"] += _DRIFT_SMOOTHING * (memory["slope"] - memory["drift"])
             cleaned[row] = value - memory["removed"]
     return cleaned, steps
 
@@ -87,20 +96,21 @@ def _step_in(change: float, memory: np.void) -> float:
     """The part of a change that is a step. Slow loggers repeat a value, so time runs from the last change."""
     bins, memory["still_bins"] = min(memory["still_bins"], _SLOWEST_LOGGER_BINS), 0
     surprise = change - memory["slope"] * bins
-    jitter = memory["jitter"] if memory["changes"] > 5 else 0.15
+    jitter = memory["jitter"] if memory["changes"] > _FIRST_JITTER_CHANGES else _FIRST_JITTER_M3
     coarse = memory["resolution"] if memory["resolution"] <= _COARSEST_M3 else 0.0
     memory["resolution"] = min(memory["resolution"] or np.inf, abs(change))
-    if abs(surprise) > max(_SMALLEST_STEP_M3, 1.2 * coarse) + 0.025 * bins + 5 * jitter:
-        alike = memory["last_step"] != 0 and 0.85 < surprise / memory["last_step"] < 3
+    smallest = max(_SMALLEST_STEP_M3, _SMALLEST_STEP_RESOLUTIONS * coarse)
+    if abs(surprise) > smallest + _FLOW_CHANGE_M3_BIN * bins + _STEP_JITTERS * jitter:
+        alike = memory["last_step"] != 0 and _LEAST_LIKE_RATIO < surprise / memory["last_step"] < _MOST_LIKE_RATIO
         memory["like_bins"] = memory["like_bins"] + bins if alike and abs(change) < _FASTEST_M3_BIN * bins else 0
         memory["last_step"] = surprise
-        if memory["like_bins"] < 3:
-            memory["waiting_bins"] = _SLOWEST_LOGGER_BINS + 2
+        if memory["like_bins"] < _FAST_FLOW_BINS:
+            memory["waiting_bins"] = _STEP_SETTLES_BINS
             return surprise
         memory["waiting_bins"], memory["slope"] = 0, change / bins  # no step after all, but a fast flow
     elif not memory["waiting_bins"]:
         memory["changes"] += 1
-        memory["slope"] += min(0.12 * bins, 0.5) * surprise / bins
-        memory["jitter"] += max(1 / memory["changes"], 0.01) * (abs(surprise) - memory["jitter"])
+        memory["slope"] += min(_SLOPE_SMOOTHING * bins, _MOST_SLOPE_SMOOTHING) * surprise / bins
+        memory["jitter"] += max(1 / memory["changes"], _JITTER_SMOOTHING) * (abs(surprise) - memory["jitter"])
     memory["last_step"] = 0.0
     return 0.0

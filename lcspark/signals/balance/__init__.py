@@ -3,9 +3,9 @@
 import numpy as np
 
 from lcspark.signals.balance import activity, baselines, pit, pumps, returns, trip_tank
-from lcspark.signals.balance.sheet import GAUGES, JUDGED, TICK
+from lcspark.signals.balance.sheet import CHECKED_SENSORS, GAUGES, TICK
 
-__all__ = ["BALANCE_MEMORY", "GAUGES", "JUDGED", "TICK", "fill_balance"]
+__all__ = ["BALANCE_MEMORY", "CHECKED_SENSORS", "GAUGES", "TICK", "fill_balance"]
 
 _STAGES = {
     "pumps": (pumps.follow_pumps, pumps.MEMORY),

@@ -10,27 +10,20 @@ from lcspark.domain.rig_states import RigState
 from lcspark.signals.balance.sheet import NO_PUMP_CHANNEL, memory_of
 
 MEMORY = memory_of(
-    "started",
-    "bit_depth",
-    "hole_depth",
-    "block_height",
-    "hook_load",
-    "bit_moves",
-    "hole_deepens",
-    "lagged_flow",
-    "has_pumped",
-    "drilling_ticks",
-    "bit_travel_m",
-    "block_travel_m",
-    "slips_changes",
-    "still_ticks",
-    "last_bin",
-    "was_in_circuit",
+    "started bit_depth hole_depth block_height hook_load bit_moves hole_deepens lagged_flow has_pumped drilling_ticks",
+    "bit_travel_m block_travel_m slips_changes still_ticks last_bin was_in_circuit",
 )
+_FASTEST_STRING_M_TICK, _FASTEST_HOLE_M_TICK = 25.0, 1.5  # beyond these a depth has been reset
+
+# With the pumps on.
+_DRILLING_TICKS = 2 * TICKS_PER_MINUTE  # after the last new hole
+_RAMP_SHARE, _RAMP_SMOOTHING = 0.06, 0.5  # flow this far from its smoothed value is a ramp
+
+# With them off. A trip is more travel, or more times in and out of the slips, than a connection takes.
 LONGEST_CONNECTION_MINUTES = 20
-_FASTEST_STRING_M_TICK = 25.0  # beyond these a depth has been reset
-_FASTEST_HOLE_M_TICK = 1.5
-_STAND_M = 30.0
+_STAND_M, _TRIP_BIT_STANDS, _TRIP_BLOCK_STANDS, _TRIP_SLIPS_CHANGES = 30.0, 1.3, 3.5, 8
+_SLIPS_SHARE, _SLIPS_LEAST_KN = 0.5, 50  # the change of hook load, against the lighter of the two
+_STILL_M_TICK = 0.5
 
 
 @kernel
@@ -50,13 +43,20 @@ def follow_activity(ticks: np.ndarray, memory: np.void) -> None:
         if math.isnan(tick["hole_depth"]) and 0 < tick["rop"] < _FASTEST_HOLE_M_TICK * TICKS_PER_HOUR:
             hole_m = tick["rop"] / TICKS_PER_HOUR
         tick["new_hole_m"] = hole_m if pumping else 0.0
-        # With the pumps on the string hangs from the block. With them off the block also travels empty.
-        tick["string_in_m"] = bit_m if memory["bit_moves"] else -block_m if pumping else 0.0
+        if memory["bit_moves"]:
+            tick["string_in_m"] = bit_m
+        elif pumping:  # the string then hangs from the block, which with the pumps off also travels empty
+            tick["string_in_m"] = -block_m
         tick["rig_state"] = _pumping_state(tick, memory) if pumping else _stopped_state(tick, bit_m, block_m, memory)
-        in_circuit = tick["rig_state"] != RigState.TRIPPING and tick["rig_state"] != RigState.IDLE
         long_gap = tick["bin"] - memory["last_bin"] > LONGEST_CONNECTION_MINUTES * BINS_PER_MINUTE
-        tick["fresh_start"] = long_gap or in_circuit != memory["was_in_circuit"]
-        memory["last_bin"], memory["was_in_circuit"] = tick["bin"], in_circuit
+        tick["fresh_start"] = long_gap or in_circuit(tick) != memory["was_in_circuit"]
+        memory["last_bin"], memory["was_in_circuit"] = tick["bin"], in_circuit(tick)
+
+
+@kernel
+def in_circuit(tick: np.void) -> bool:
+    """Whether the active pits are lined up to the hole."""
+    return tick["rig_state"] != RigState.TRIPPING and tick["rig_state"] != RigState.IDLE
 
 
 @kernel
@@ -67,12 +67,13 @@ def _moved(metres: float, fastest: float) -> float:
 @kernel
 def _pumping_state(tick: np.void, memory: np.void) -> int:
     memory["bit_travel_m"] = memory["block_travel_m"] = memory["slips_changes"] = 0
-    memory["lagged_flow"] += (0.5 if memory["has_pumped"] else 1.0) * (tick["flow"] - memory["lagged_flow"])
+    smoothing = _RAMP_SMOOTHING if memory["has_pumped"] else 1.0
+    memory["lagged_flow"] += smoothing * (tick["flow"] - memory["lagged_flow"])
     memory["has_pumped"] = 1
-    memory["drilling_ticks"] = 2 * TICKS_PER_MINUTE if tick["new_hole_m"] > 0 else max(memory["drilling_ticks"] - 1, 0)
+    memory["drilling_ticks"] = _DRILLING_TICKS if tick["new_hole_m"] > 0 else max(memory["drilling_ticks"] - 1, 0)
     if tick["pump_source"] == NO_PUMP_CHANNEL:
         return RigState.DRILLING.value if memory["drilling_ticks"] else RigState.UNKNOWN.value
-    if abs(tick["flow"] - memory["lagged_flow"]) > 0.06 * tick["flow"]:
+    if abs(tick["flow"] - memory["lagged_flow"]) > _RAMP_SHARE * tick["flow"]:
         return RigState.PUMP_RAMP.value
     return RigState.DRILLING.value if memory["drilling_ticks"] else RigState.CIRCULATING.value
 
@@ -80,20 +81,20 @@ def _pumping_state(tick: np.void, memory: np.void) -> int:
 @kernel
 def _stopped_state(tick: np.void, bit_m: float, block_m: float, memory: np.void) -> int:
     memory["lagged_flow"] = memory["drilling_ticks"] = 0
-    slips_changed = abs(tick["hook_load"] - memory["hook_load"]) > max(
-        0.5 * min(tick["hook_load"], memory["hook_load"]), 50
-    )
+    lighter = min(tick["hook_load"], memory["hook_load"])
+    slips_changed = abs(tick["hook_load"] - memory["hook_load"]) > max(_SLIPS_SHARE * lighter, _SLIPS_LEAST_KN)
     if slips_changed or math.isnan(memory["hook_load"]):
         memory["hook_load"] = tick["hook_load"]
     memory["slips_changes"] += slips_changed
     memory["bit_travel_m"] += bit_m
     memory["block_travel_m"] += abs(block_m)
-    memory["still_ticks"] = 0 if slips_changed or abs(bit_m) + abs(block_m) > 0.5 else memory["still_ticks"] + 1
+    moving = slips_changed or abs(bit_m) + abs(block_m) > _STILL_M_TICK
+    memory["still_ticks"] = 0 if moving else memory["still_ticks"] + 1
     if memory["still_ticks"] > LONGEST_CONNECTION_MINUTES * TICKS_PER_MINUTE:
         memory["bit_travel_m"] = memory["block_travel_m"] = memory["slips_changes"] = 0
-    if abs(memory["bit_travel_m"]) > 1.3 * _STAND_M or memory["block_travel_m"] > 3.5 * _STAND_M:
-        return RigState.TRIPPING.value
-    if memory["slips_changes"] > 8:
+    bit_tripping = abs(memory["bit_travel_m"]) > _TRIP_BIT_STANDS * _STAND_M
+    block_tripping = memory["block_travel_m"] > _TRIP_BLOCK_STANDS * _STAND_M
+    if bit_tripping or block_tripping or memory["slips_changes"] > _TRIP_SLIPS_CHANGES:
         return RigState.TRIPPING.value
     if tick["pump_source"] == NO_PUMP_CHANNEL:
         return RigState.UNKNOWN.value

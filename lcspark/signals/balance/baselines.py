@@ -11,53 +11,26 @@ from lcspark.domain.kernels import kernel
 from lcspark.domain.rig_states import Fault
 from lcspark.signals.balance.lost_mud import estimate_loss
 from lcspark.signals.balance.pit_baseline import follow_pit, learn_trend, wait_for_pits_to_hold
-from lcspark.signals.balance.returns_baseline import follow_returns, learn_level
-from lcspark.signals.balance.sheet import M3_H_PER_L_MIN, memory_of
+from lcspark.signals.balance.returns_baseline import DEAD_SHARE, UNCONFIRMED_TICKS, follow_returns, learn_level
+from lcspark.signals.balance.sheet import M3_H_PER_L_MIN, RUNNING_L_MIN, memory_of
 
 MEMORY = memory_of(
     # Pit. Rates are in m3/h, and positive as it falls.
-    "unexplained_m3",
-    "smoothed_m3",
-    "spliced_m3",
-    "steady_m3",
-    "seeped_m3",
-    "pit_ticks",
-    "first_fall",
-    "fall",
-    "first_slow_fall",
-    "slow_fall",
-    "trend",
-    "trend_ticks",
-    "lasting_fall",
-    "usual_fall",
-    "pit_noise",
+    "unexplained_m3 smoothed_m3 spliced_m3 steady_m3 seeped_m3 pit_ticks first_fall fall first_slow_fall slow_fall",
+    "trend trend_ticks lasting_fall usual_fall pit_noise",
     "flicker",  # of the quick rate, during a loss too: a coarse sensor is quiet until the level moves
-    "falling_ticks",
-    "recent_gain",
-    "recent_step",
-    "unrest",
-    "pit_holds_ticks",
+    "falling_ticks recent_gain recent_step unrest pit_holds_ticks",
     # Returns.
-    "from_meter",
-    "level",
-    "level_flow",
-    "level_ticks",
-    "best_level",
-    "recent",
-    "slow",
-    "returns_noise",
-    "low_ticks",
-    "unconfirmed_ticks",
-    "doubt",
+    "from_meter level level_flow level_ticks best_level recent slow returns_noise low_ticks unconfirmed_ticks doubt",
     # Both.
-    "agreed_ticks",
-    "loss_rate",
-    "loss_shortfall",
-    "refill_ticks",
-    "lost_m3",
-    "lost_by_returns_m3",
+    "agreed_ticks loss_rate loss_shortfall refill_ticks lost_m3 lost_by_returns_m3",
 )
-_MINUTE = 1 / TICKS_PER_MINUTE
+_MINUTES_PER_TICK = 1 / TICKS_PER_MINUTE
+_FALLING_M3_H, _FALLING_NOISES, _FALLING_KEPT = 0.6, 2.2, 0.7  # the pits are falling beyond both
+# Neither bears the other out unless it shows this much of the other's loss.
+_PITS_AGREE_SHARE, _RETURNS_AGREE_SHARE, _AGREED_KEPT = 0.2, 0.3, 0.85
+_HIGHEST_ZERO_SHARE = 0.6  # of the best level of returns
+_FOULED_SHORTFALL = 0.15  # a smaller one that the pits deny is learned, and not named in the status
 
 
 @kernel
@@ -73,15 +46,17 @@ def hold_baselines(ticks: np.ndarray, memory: np.void) -> None:
         wait_for_pits_to_hold(tick, memory)
         follow_returns(tick, memory)
 
-        pit_falling = tick["pit_known"] and memory["slow_fall"] - trend > max(0.6, 2.2 * memory["pit_noise"])
+        fall = memory["slow_fall"] - trend
+        pit_falling = tick["pit_known"] and fall > max(_FALLING_M3_H, _FALLING_NOISES * memory["pit_noise"])
         refilling = estimate_loss(trend, pit_falling, tick, memory)
-        # Neither bears the other out unless they tell of a loss of roughly one size.
-        share_lost = (memory["slow_fall"] - trend) / (M3_H_PER_L_MIN * max(tick["flow"], 100))
-        borne_out = pit_falling and (share_lost > 0.2 * memory["slow"] or not tick["pit_settled"])
+        share_lost = fall / (M3_H_PER_L_MIN * max(tick["flow"], RUNNING_L_MIN))
+        borne_out = pit_falling and (share_lost > _PITS_AGREE_SHARE * memory["slow"] or not tick["pit_settled"])
         if tick["pit_settled"]:
-            agreed = refilling or (borne_out and tick["returns_known"] and memory["slow"] > 0.3 * min(share_lost, 1))
-            memory["agreed_ticks"] = memory["agreed_ticks"] + 1 if agreed else 0.85 * memory["agreed_ticks"]
-            memory["falling_ticks"] = memory["falling_ticks"] + 1 if pit_falling else 0.7 * memory["falling_ticks"]
+            returns_agree = tick["returns_known"] and memory["slow"] > _RETURNS_AGREE_SHARE * min(share_lost, 1)
+            agreed = refilling or (borne_out and returns_agree)
+            agreed_ticks, falling_ticks = memory["agreed_ticks"], memory["falling_ticks"]
+            memory["agreed_ticks"] = agreed_ticks + 1 if agreed else _AGREED_KEPT * agreed_ticks
+            memory["falling_ticks"] = falling_ticks + 1 if pit_falling else _FALLING_KEPT * falling_ticks
             if not tick["on_trip_tank"]:
                 learn_trend(pit_falling, agreed, tick, memory)
         if tick["returns_settled"]:
@@ -100,9 +75,9 @@ def _forget_suspicions(memory: np.void) -> None:
 @kernel
 def _record(trend: float, pit_falling: bool, tick: np.void, memory: np.void) -> None:
     if tick["returns_known"] and memory["level_ticks"]:
-        zero = min(tick["returns_zero"], 0.6 * memory["best_level"])
-        dead = memory["level"] - zero < 0.1 * (memory["best_level"] - zero)
-        if dead or (memory["unconfirmed_ticks"] > 6 * TICKS_PER_MINUTE and memory["slow"] > 0.15):
+        zero = min(tick["returns_zero"], _HIGHEST_ZERO_SHARE * memory["best_level"])
+        dead = memory["level"] - zero < DEAD_SHARE * (memory["best_level"] - zero)
+        if dead or (memory["unconfirmed_ticks"] > UNCONFIRMED_TICKS and memory["slow"] > _FOULED_SHORTFALL):
             if tick["returns_from_meter"]:
                 tick["flow_out_fault"] = Fault.DEAD if dead else Fault.FOULED
             else:
@@ -114,12 +89,11 @@ def _record(trend: float, pit_falling: bool, tick: np.void, memory: np.void) -> 
     tick["seeped_m3"], tick["pit_trend_m3_h"] = memory["seeped_m3"], memory["trend"]
     tick["usual_fall_m3_h"] = memory["usual_fall"]
     tick["pit_fall_m3_h"], tick["pit_slow_fall_m3_h"] = memory["fall"] - trend, memory["slow_fall"] - trend
-    tick["pit_falling_minutes"], tick["pit_minutes"] = memory["falling_ticks"] * _MINUTE, memory["pit_ticks"] * _MINUTE
     tick["recent_gain_m3_h"], tick["recent_step_m3"] = memory["recent_gain"], memory["recent_step"]
     tick["pit_unrest_m3_h"], tick["loss_m3_h"] = memory["unrest"], memory["loss_rate"]
     tick["recent_shortfall"], tick["slow_shortfall"] = memory["recent"], memory["slow"]
     tick["returns_noise"], tick["returns_doubt"] = memory["returns_noise"], memory["doubt"]
-    tick["returns_low_minutes"], tick["agreed_minutes"] = (
-        memory["low_ticks"] * _MINUTE,
-        memory["agreed_ticks"] * _MINUTE,
-    )
+    tick["pit_minutes"] = memory["pit_ticks"] * _MINUTES_PER_TICK
+    tick["pit_falling_minutes"] = memory["falling_ticks"] * _MINUTES_PER_TICK
+    tick["returns_low_minutes"] = memory["low_ticks"] * _MINUTES_PER_TICK
+    tick["agreed_minutes"] = memory["agreed_ticks"] * _MINUTES_PER_TICK

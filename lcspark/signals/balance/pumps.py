@@ -7,78 +7,73 @@ import numpy as np
 from lcspark.domain.grid import TICKS_PER_HOUR, TICKS_PER_MINUTE
 from lcspark.domain.kernels import kernel
 from lcspark.domain.rig_states import Fault
-from lcspark.signals.balance.sheet import FROM_PRESSURE, METERED, NO_PUMP_CHANNEL, memory_of
+from lcspark.signals.balance import sheet
+from lcspark.signals.balance.sheet import LEAST_PADDLE_PCT, PUMPS_SETTLE_MINUTES, RUNNING_L_MIN
 
-MEMORY = memory_of(
-    "litres_per_stroke",
-    "flow_per_pressure",
-    "paired_ticks",
-    "meter_seen",
-    "last_meter",
-    "meter_still",
-    "meter_frozen",
-    "meter_silent",
-    "last_pressure",
-    "pressure_still",
-    "pressure_silent",
-    "top_pressure",
-    "least_pressure",
-    "pit_level",
-    "pit_fall",
-    "smooth_pressure",
-    "drift",
-    "rise",
-    "returns",
-    "top_returns",
-    "least_returns",
-    "flow",
-    "usual_flow",
-    "minutes",
-    "last_stop_minutes",
+MEMORY = sheet.memory_of(
+    "litres_per_stroke flow_per_pressure paired_ticks meter_seen last_meter meter_still meter_frozen meter_silent",
+    "last_pressure pressure_still pressure_silent top_pressure least_pressure pit_level pit_fall",
+    "smooth_pressure drift rise returns top_returns least_returns flow usual_flow minutes last_stop_minutes",
 )
-NOMINAL_L_MIN = 1500.0
-_PRESSURE_EXPONENT = 1 / 1.8
-_NOMINAL_FLOW_PER_PRESSURE = NOMINAL_L_MIN / 11_000**_PRESSURE_EXPONENT
-_NOMINAL_LITRES_PER_STROKE = 17.0
-_RUNNING_L_MIN = 100.0
-_CIRCULATING_L_MIN = 500.0  # less than this with no pressure is a hole being kept full
-_PRESSURE_UP_KPA = 1000.0  # above a gauge's offset and the pressure trapped at a connection
+# A rig is taken to be like this until it shows otherwise. Pressure goes as flow to the power 1.8.
+NOMINAL_L_MIN, _NOMINAL_KPA, _NOMINAL_L_PER_STROKE, _PRESSURE_EXPONENT = 1500.0, 11_000, 17.0, 1 / 1.8
 _USUAL_OFFSET_KPA = 300.0  # what a gauge reads with the pumps off, until it has read less
-_LONGEST_PIPE_FILL = 8 * TICKS_PER_MINUTE
-_FROZEN_TICKS = 15 * TICKS_PER_MINUTE
+_USUAL_FLOW_SMOOTHING, _STROKE_SMOOTHING, _FLOW_PER_PRESSURE_SMOOTHING = 0.05, 0.1, 0.02
+
+# Pressure. It says that the pumps run when it is above its offset by a share of its top.
+_TOP_PRESSURE_SMOOTHING, _TOP_PRESSURE_TICKS = 0.1, 12 * TICKS_PER_HOUR  # it rises slowly, past a pressure test
+_UP_SHARE, _UP_LEAST_KPA, _UP_MOST_KPA = 0.15, 350, 800
+_UP_LEAST_SHARE = 0.04  # on a rig of high pressure, where this is more
+_PUMPING_KPA = 1000.0  # above any gauge's offset and the pressure trapped at a connection
+_NO_PRESSURE_KPA = 600.0
+_MOST_FLOW_SHARE = 1.12  # of the flow that the pressure stands for
+_STEP_SHARE, _DRIFT_SMOOTHING = 0.04, 0.4  # a larger change of pressure is the driller's, and no drift
+_DRIFT_TICKS, _RISE_TICKS = 8 * TICKS_PER_MINUTE, TICKS_PER_HOUR  # to average a drift, and to forget a rise
+
+# Flow-in and strokes.
+_CIRCULATING_L_MIN = 500.0  # less than this with no pressure is a hole being kept full
+_PIPE_FILL_TICKS = 8 * TICKS_PER_MINUTE  # the longest that pumps run with no pressure and no returns
+_DISAGREE_TICKS = TICKS_PER_MINUTE  # for which meter and pressure may disagree, before returns decide between them
+_STUCK_METER_TICKS, _DEAD_PRESSURE_TICKS = 2 * TICKS_PER_MINUTE, 2 * TICKS_PER_MINUTE
+
+# Returns and pits, as witnesses to the pumps.
+_RETURNS_SMOOTHING, _TOP_RETURNS_SMOOTHING, _TOP_RETURNS_TICKS = 0.4, 0.05, 6 * TICKS_PER_HOUR
+_RETURNING_SHARE, _STOPPED_SHARE = 0.68, 0.25  # of the top reading; of the way from the least reading to the top
+_MOVED_RATIO, _MOVED_PCT = 1.4, 2  # of the top reading over the least, in a paddle that has been seen to move
+_PIT_FALL_SMOOTHING, _DRAINING_SHARE = 0.35, 0.4  # pits that fall at this share of the usual flow are being pumped away
+_TOTAL_LOSS_KPA = 200  # above the offset: the little pressure that a total loss leaves
 
 
 @kernel
 def follow_pumps(ticks: np.ndarray, memory: np.void) -> None:
     if memory["usual_flow"] == 0:
         memory["usual_flow"], memory["least_pressure"] = NOMINAL_L_MIN, _USUAL_OFFSET_KPA
-        memory["flow_per_pressure"] = _NOMINAL_FLOW_PER_PRESSURE
-        memory["litres_per_stroke"] = _NOMINAL_LITRES_PER_STROKE
+        memory["flow_per_pressure"] = NOMINAL_L_MIN / _NOMINAL_KPA**_PRESSURE_EXPONENT
+        memory["litres_per_stroke"] = _NOMINAL_L_PER_STROKE
     for tick in ticks:
         returns = tick["flow_out_pct"] if tick["flow_out_pct"] > 0 or math.isnan(tick["flow_out"]) else tick["flow_out"]
         returning = _returning(returns, memory)
         pressure = _pressure(tick, returning, memory)
-        above_offset = pressure - memory["least_pressure"]
-        pressure_up = above_offset > max(min(0.15 * memory["top_pressure"], 800), 0.04 * memory["top_pressure"], 350)
+        above_offset, top = pressure - memory["least_pressure"], memory["top_pressure"]
+        pressure_up = above_offset > max(min(_UP_SHARE * top, _UP_MOST_KPA), _UP_LEAST_SHARE * top, _UP_LEAST_KPA)
         # Pits rise when the pumps stop. If they fall at a pump's pace, returns and pressure have gone to a total loss.
-        draining = _pit_fall_l_min(tick["pit_volume"], memory) > 0.4 * memory["usual_flow"]
+        draining = _pit_fall_l_min(tick["pit_volume"], memory) > _DRAINING_SHARE * memory["usual_flow"]
         meter = _meter(tick, pressure, pressure_up, returning, memory)
         if not math.isnan(meter):
-            source, flow = METERED, _metered_flow(tick, meter, pressure, returning, memory)
+            source, flow = sheet.METERED, _metered_flow(tick, meter, pressure, returning, memory)
             if flow > 0 and pressure_up:
                 flow = _borne_out(flow, pressure, memory)
         elif not math.isnan(pressure):
-            source = FROM_PRESSURE
+            source = sheet.FROM_PRESSURE
             flow = memory["flow_per_pressure"] * pressure**_PRESSURE_EXPONENT if pressure_up else 0.0
-            if not pressure_up and draining and above_offset > 200:
+            if not pressure_up and draining and above_offset > _TOTAL_LOSS_KPA:
                 flow = memory["usual_flow"]
         else:
-            source = NO_PUMP_CHANNEL
+            source = sheet.NO_PUMP_CHANNEL
             # With nothing else to go by, the pumps are off when returns are near the least that they have been.
-            stopped = (
-                memory["returns"] < 0.75 * memory["least_returns"] + 0.25 * memory["top_returns"] and not returning
-            )
-            flow = 0.0 if stopped and memory["top_returns"] > 0.5 and not draining else memory["usual_flow"]
+            low = (1 - _STOPPED_SHARE) * memory["least_returns"] + _STOPPED_SHARE * memory["top_returns"]
+            stopped = memory["returns"] < low and not returning and memory["top_returns"] > LEAST_PADDLE_PCT
+            flow = 0.0 if stopped and not draining else memory["usual_flow"]
             if math.isnan(returns) and memory["minutes"]:
                 flow = memory["flow"]
         _time_pumps(flow, memory)
@@ -92,26 +87,27 @@ def _returning(returns: float, memory: np.void) -> bool:
     """Whether the flow line carries about as much as it lately has."""
     if math.isnan(returns):
         return False
-    memory["returns"] += (0.4 if memory["top_returns"] else 1.0) * (returns - memory["returns"])
-    memory["least_returns"] = min(memory["least_returns"] if memory["top_returns"] else returns, memory["returns"])
-    memory["top_returns"] *= 1 - 1 / (6 * TICKS_PER_HOUR)
-    memory["top_returns"] += (0.05 if memory["top_returns"] else 1.0) * max(
-        memory["returns"] - memory["top_returns"], 0
-    )
-    return memory["returns"] > max(0.68 * memory["top_returns"], 0.5)
+    if memory["top_returns"]:
+        memory["returns"] += _RETURNS_SMOOTHING * (returns - memory["returns"])
+        memory["least_returns"] = min(memory["least_returns"], memory["returns"])
+        memory["top_returns"] *= 1 - 1 / _TOP_RETURNS_TICKS
+        memory["top_returns"] += _TOP_RETURNS_SMOOTHING * max(memory["returns"] - memory["top_returns"], 0)
+    else:
+        memory["returns"], memory["least_returns"], memory["top_returns"] = returns, returns, max(returns, 0)
+    return memory["returns"] > max(_RETURNING_SHARE * memory["top_returns"], LEAST_PADDLE_PCT)
 
 
 @kernel
 def _surely_returning(returning: bool, memory: np.void) -> bool:
     """A paddle at rest also reads what it lately has, so it must have been seen to move."""
-    return returning and memory["top_returns"] > 1.4 * memory["least_returns"] + 2
+    return returning and memory["top_returns"] > _MOVED_RATIO * memory["least_returns"] + _MOVED_PCT
 
 
 @kernel
 def _pit_fall_l_min(level: float, memory: np.void) -> float:
-    fall = (memory["pit_level"] - level) * 1000 * TICKS_PER_MINUTE if memory["pit_level"] else 0.0
+    fall = (memory["pit_level"] - level) * sheet.L_PER_M3 * TICKS_PER_MINUTE if memory["pit_level"] else 0.0
     memory["pit_level"] = level
-    memory["pit_fall"] += 0.35 * ((0.0 if math.isnan(fall) else fall) - memory["pit_fall"])
+    memory["pit_fall"] += _PIT_FALL_SMOOTHING * ((0.0 if math.isnan(fall) else fall) - memory["pit_fall"])
     return memory["pit_fall"]
 
 
@@ -125,13 +121,13 @@ def _pressure(tick: np.void, returning: bool, memory: np.void) -> float:
     memory["pressure_still"] = memory["pressure_still"] + 1 if pressure == memory["last_pressure"] else 0
     memory["last_pressure"] = pressure
     memory["least_pressure"] = min(memory["least_pressure"], max(pressure, 0.0))
-    memory["top_pressure"] *= 1 - 1 / (12 * TICKS_PER_HOUR)
-    memory["top_pressure"] += 0.1 * max(pressure - memory["top_pressure"], 0.0)  # slowly, past a pressure test
-    if memory["pressure_still"] > _FROZEN_TICKS:
-        if pressure > _PRESSURE_UP_KPA:
+    memory["top_pressure"] *= 1 - 1 / _TOP_PRESSURE_TICKS
+    memory["top_pressure"] += _TOP_PRESSURE_SMOOTHING * max(pressure - memory["top_pressure"], 0.0)
+    if memory["pressure_still"] > sheet.FROZEN_TICKS:
+        if pressure > _PUMPING_KPA:
             tick["spp_fault"] = Fault.FROZEN
             return np.nan
-        never_up = memory["top_pressure"] < _PRESSURE_UP_KPA and not memory["top_returns"]
+        never_up = memory["top_pressure"] < _PUMPING_KPA and not memory["top_returns"]
         if never_up or _surely_returning(returning, memory):
             tick["spp_fault"] = Fault.DEAD
             return np.nan
@@ -142,29 +138,28 @@ def _pressure(tick: np.void, returning: bool, memory: np.void) -> float:
 def _meter(tick: np.void, pressure: float, pressure_up: bool, returning: bool, memory: np.void) -> float:
     """The rate by flow-in or else by strokes, or NaN if neither can be believed."""
     flow_in, by_strokes = tick["flow_in"], tick["pump_rate"] * memory["litres_per_stroke"]
-    if flow_in > _CIRCULATING_L_MIN and by_strokes > _RUNNING_L_MIN:
-        memory["litres_per_stroke"] += 0.1 * (flow_in / tick["pump_rate"] - memory["litres_per_stroke"])
+    if flow_in > _CIRCULATING_L_MIN and by_strokes > RUNNING_L_MIN:
+        memory["litres_per_stroke"] += _STROKE_SMOOTHING * (flow_in / tick["pump_rate"] - memory["litres_per_stroke"])
     meter = flow_in
-    if math.isnan(flow_in) or (flow_in <= 0 and by_strokes > _RUNNING_L_MIN):
+    if math.isnan(flow_in) or (flow_in <= 0 and by_strokes > RUNNING_L_MIN):
         meter = by_strokes
         tick["flow_in_fault"] = Fault.NONE if math.isnan(flow_in) else Fault.DEAD
     if math.isnan(meter):
         tick["flow_in_fault"] = Fault.DROPOUT if memory["meter_seen"] else Fault.NONE
         return np.nan
 
-    running = meter > _RUNNING_L_MIN
+    running = meter > RUNNING_L_MIN
     memory["meter_seen"] = max(memory["meter_seen"], running)
     memory["meter_still"] = memory["meter_still"] + 1 if meter == memory["last_meter"] else 0
     memory["last_meter"] = meter
-    pumps_stopped = pressure < _PRESSURE_UP_KPA < memory["top_pressure"] and not returning
-    stuck = running and memory["meter_still"] > 2 * TICKS_PER_MINUTE
+    pumps_stopped = pressure < _PUMPING_KPA < memory["top_pressure"] and not returning
+    stuck = running and memory["meter_still"] > _STUCK_METER_TICKS
     memory["meter_frozen"] = stuck and (pumps_stopped or memory["meter_frozen"] > 0)
     # Pressure with no flow is a shut-in well, unless mud is coming back or the meter has never run.
-    contradicted = (pressure_up and (returning or not memory["meter_seen"])) or (
-        math.isnan(pressure) and not memory["meter_seen"] and _surely_returning(returning, memory)
-    )
-    memory["meter_silent"] = memory["meter_silent"] + 1 if not running and contradicted else 0
-    if memory["meter_frozen"] or memory["meter_silent"] > (TICKS_PER_MINUTE if memory["meter_seen"] else 0):
+    by_pressure = pressure_up and (returning or not memory["meter_seen"])
+    by_returns = math.isnan(pressure) and not memory["meter_seen"] and _surely_returning(returning, memory)
+    memory["meter_silent"] = memory["meter_silent"] + 1 if not running and (by_pressure or by_returns) else 0
+    if memory["meter_frozen"] or memory["meter_silent"] > (_DISAGREE_TICKS if memory["meter_seen"] else 0):
         tick["flow_in_fault"] = Fault.FROZEN if memory["meter_frozen"] else Fault.DEAD
         return np.nan
     return meter
@@ -173,17 +168,15 @@ def _meter(tick: np.void, pressure: float, pressure_up: bool, returning: bool, m
 @kernel
 def _metered_flow(tick: np.void, meter: float, pressure: float, returning: bool, memory: np.void) -> float:
     """Pumps that run with no pressure are filling the pipe, unless mud was or is coming round."""
-    if meter <= _RUNNING_L_MIN or not pressure < 0.6 * _PRESSURE_UP_KPA:
+    if meter <= RUNNING_L_MIN or not pressure < _NO_PRESSURE_KPA:
         memory["pressure_silent"] = 0
-        return meter if meter > _RUNNING_L_MIN else 0.0
+        return meter if meter > RUNNING_L_MIN else 0.0
     memory["pressure_silent"] += 1
-    just_circulating = memory["flow"] > 0 or -2 < memory["minutes"] < 0
-    circulating = memory["pressure_silent"] > (
-        TICKS_PER_MINUTE if returning or just_circulating else _LONGEST_PIPE_FILL
-    )
-    if meter < _CIRCULATING_L_MIN or not circulating:
+    just_circulating = memory["flow"] > 0 or -PUMPS_SETTLE_MINUTES < memory["minutes"] < 0
+    wait = _DISAGREE_TICKS if returning or just_circulating else _PIPE_FILL_TICKS
+    if meter < _CIRCULATING_L_MIN or memory["pressure_silent"] <= wait:
         return 0.0
-    if memory["pressure_silent"] > 2 * TICKS_PER_MINUTE:
+    if memory["pressure_silent"] > _DEAD_PRESSURE_TICKS:
         tick["spp_fault"] = Fault.DEAD
     return meter
 
@@ -194,10 +187,9 @@ def _borne_out(flow: float, pressure: float, memory: np.void) -> float:
     head = pressure**_PRESSURE_EXPONENT
     if flow > _CIRCULATING_L_MIN:
         memory["paired_ticks"] += 1
-        memory["flow_per_pressure"] += max(1 / memory["paired_ticks"], 0.02) * (
-            flow / head - memory["flow_per_pressure"]
-        )
-    return min(flow, 1.12 * memory["flow_per_pressure"] * head) if memory["paired_ticks"] else flow
+        smoothing = max(1 / memory["paired_ticks"], _FLOW_PER_PRESSURE_SMOOTHING)
+        memory["flow_per_pressure"] += smoothing * (flow / head - memory["flow_per_pressure"])
+    return min(flow, _MOST_FLOW_SHARE * memory["flow_per_pressure"] * head) if memory["paired_ticks"] else flow
 
 
 @kernel
@@ -207,7 +199,7 @@ def _time_pumps(flow: float, memory: np.void) -> None:
         if memory["minutes"] < 0:
             memory["last_stop_minutes"] = -memory["minutes"]
         memory["minutes"] = max(memory["minutes"], 0) + minute
-        memory["usual_flow"] += 0.05 * (flow - memory["usual_flow"])
+        memory["usual_flow"] += _USUAL_FLOW_SMOOTHING * (flow - memory["usual_flow"])
     else:
         memory["minutes"] = min(memory["minutes"], 0) - minute
     memory["flow"] = flow
@@ -216,14 +208,13 @@ def _time_pumps(flow: float, memory: np.void) -> None:
 @kernel
 def _follow_drift(pressure: float, tick: np.void, memory: np.void) -> None:
     """A driller changes the rate in steps. Pressure that creeps is heavier or lighter mud going round, or a choke."""
-    if memory["minutes"] > 2 and pressure > _PRESSURE_UP_KPA and memory["smooth_pressure"] > 0:
+    if memory["minutes"] > PUMPS_SETTLE_MINUTES and pressure > _PUMPING_KPA and memory["smooth_pressure"] > 0:
         change = (pressure - memory["smooth_pressure"]) / pressure
-        steps = abs(change) > 0.04
-        memory["smooth_pressure"] += (1.0 if steps else 0.4) * (pressure - memory["smooth_pressure"])
-        memory["drift"] += ((0.0 if steps else 0.4 * change * TICKS_PER_HOUR) - memory["drift"]) / (
-            8 * TICKS_PER_MINUTE
-        )
+        steps = abs(change) > _STEP_SHARE
+        memory["smooth_pressure"] += (1.0 if steps else _DRIFT_SMOOTHING) * (pressure - memory["smooth_pressure"])
+        drift = 0.0 if steps else _DRIFT_SMOOTHING * change * TICKS_PER_HOUR
+        memory["drift"] += (drift - memory["drift"]) / _DRIFT_TICKS
     else:
         memory["smooth_pressure"] = pressure
-    memory["rise"] = max(memory["rise"] * (1 - 1 / TICKS_PER_HOUR), memory["drift"])
+    memory["rise"] = max(memory["rise"] * (1 - 1 / _RISE_TICKS), memory["drift"])
     tick["pressure_drift"], tick["recent_pressure_rise"] = memory["drift"], memory["rise"]

@@ -1,4 +1,11 @@
-"""The balance sheet: one record a tick, which the stages of the balance fill in turn."""
+"""The balance sheet: one record a tick, which the stages of the balance fill in turn.
+
+Each stage's tuned numbers head its file, and those that stages share are here. A name ends in its unit, or else in
+  _SHARE      a fraction of the quantity beside it
+  _NOISES     a multiple of the noise that this well has shown
+  _SMOOTHING  the fraction of the way to a new value that is gone each tick: 0.3 follows in a minute, 0.03 in ten
+  _KEPT       the fraction that is left after each tick
+"""
 
 import numpy as np
 
@@ -20,10 +27,17 @@ GAUGES = (
     "trip_tank",
 )
 # The sensors whose faults are named in a score's status.
-JUDGED = ("pit_volume", "flow_out_pct", "flow_out", "flow_in", "spp")
+CHECKED_SENSORS = ("pit_volume", "flow_out_pct", "flow_out", "flow_in", "spp")
 NO_PUMP_CHANNEL, FROM_PRESSURE, METERED = range(3)
-M3_H_PER_L_MIN = 0.06
+L_PER_M3, M3_H_PER_L_MIN = 1000, 0.06
+
+PUMPS_SETTLE_MINUTES = 2  # after a start or a stop, pressure and returns have answered by then
+RUNNING_L_MIN = 100.0  # less is pumps off
+USUAL_STEEL_L_M, MOST_STEEL_M3_M = 6.0, 0.014  # what the string displaces
+LEAST_PADDLE_PCT = 0.5  # a paddle that has never read more has seen no mud
+FROZEN_TICKS = 15 * TICKS_PER_MINUTE  # no live pressure or returns sensor keeps one reading for so long
 NOISE_TICKS = 90 * TICKS_PER_MINUTE  # over which each baseline learns its noise
+OUTLIER_NOISES = 3  # in learning noise, a reading counts for no more than this
 
 TICK = np.dtype(
     [
@@ -71,7 +85,7 @@ TICK = np.dtype(
         ("returns_doubt", "f4"),  # the largest recent shortfall that the pits did not bear out
         ("flow_from_baseline", "f4"),  # log of the flow over the flow at which the baseline was learned
         ("agreed_minutes", "f4"),
-        *((f"{sensor}_fault", "i1") for sensor in JUDGED),
+        *((f"{sensor}_fault", "i1") for sensor in CHECKED_SENSORS),
         ("pump_source", "i1"),
         ("rig_state", "i1"),
         ("returns_from_meter", "?"),  # `flow_out` stands in for the paddle
@@ -90,6 +104,7 @@ TICK = np.dtype(
 )
 
 
-def memory_of(*names: str, **arrays: tuple[int, ...]) -> np.dtype:
-    """A record of numbers that all start at zero."""
+def memory_of(*groups: str, **arrays: tuple[int, ...]) -> np.dtype:
+    """A record of numbers that all start at zero. A group is names between spaces. Saved state goes by their order."""
+    names = " ".join(groups).split()
     return np.dtype([*((name, "f8") for name in names), *((name, "f8", shape) for name, shape in arrays.items())])
