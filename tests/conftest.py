@@ -7,6 +7,8 @@ from hypothesis import settings
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=30)
 settings.load_profile("seeded")
 
+SHARED_RIGDATA = Path(__file__).parents[2] / "shared/rigdata"
+
 # Whole jobs and other processes, which `make test-quick` leaves out like the tests marked `slow`.
 SLOW = (
     "tests/monitor/test_watch.py::test_a_real_process",
@@ -26,10 +28,13 @@ def pytest_itemcollected(item):
 
 @pytest.fixture(scope="session")
 def rigdata():
-    folder = os.environ.get("LCSPARK_RIGDATA")
-    if not folder:
+    """The folder of public rig records. Its tests skip only where there is none; one that lacks a file fails them."""
+    named = os.environ.get("LCSPARK_RIGDATA")
+    if not named and not SHARED_RIGDATA.exists():
         pytest.skip("set LCSPARK_RIGDATA to a folder of public rig records (raw/ and records/)")
-    return Path(folder)
+    folder = Path(named or SHARED_RIGDATA)
+    assert (folder / "raw").is_dir() and (folder / "records").is_dir(), f"{folder} must hold raw/ and records/"
+    return folder
 
 
 @pytest.fixture
