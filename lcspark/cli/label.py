@@ -58,7 +58,7 @@ def label(
         opened = Lake(lake)
         if verdicts:
             workflow.check_suits_verdicts(leeway, rest_normal, replace)
-            result = workflow.judge(opened, verdicts)
+            result = workflow.keep_verdicts(opened, verdicts)
         elif file:
             rule = reading.profile_from_options(well, timezone, date_order, profile=profile).for_file(
                 file.absolute().as_posix()

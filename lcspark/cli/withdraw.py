@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from lcspark.cli import place_options as places
-from lcspark.cli.console import say
+from lcspark.cli.console import say, warn
 from lcspark.cli.lake_options import LakeUri, storage_failures_reported
 
 
@@ -25,7 +25,10 @@ def withdraw(
         raise InputError("name either files or --well NAME")
     with storage_failures_reported():
         opened = Lake(lake)
-        run = workflow.withdraw(opened, paths or (), well or ())
+        withdrawn = workflow.withdraw(opened, paths or (), well or ())
+    for name, note in withdrawn.notes.items():
+        warn(f"{name}: {note}")
+    run = withdrawn.run
     say(
         f"Withdrew {counted(run.rows, 'row')} of {counted(run.wells, 'well')} from {opened.uri}; "
         "the next nightly run updates the results"

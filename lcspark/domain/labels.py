@@ -14,6 +14,7 @@ LABELS = pa.schema(
         ("tolerance_s", pa.int64()),  # how far a loss's written times may be from its true ones
         ("volume_m3", pa.float64()),  # the mud lost, where it is known
         ("source", pa.string()),  # the file's absolute path
+        ("revision", pa.int64()),  # of the readings that its well and times refer to
     ]
 )
 
@@ -27,5 +28,7 @@ VERDICTS = pa.schema(
         ("verdict", pa.string()),  # confirmed or dismissed
         ("event_id", pa.string()),  # as it was when judged
         ("judged_time", TIME),
+        ("volume_m3", pa.float64()),  # the event's, as its author saw it
+        ("revision", pa.int64()),
     ]
 )

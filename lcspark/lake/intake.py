@@ -6,12 +6,13 @@ from difflib import get_close_matches
 from typing import Literal
 
 import pyarrow as pa
-from pydantic import BaseModel, Field
+from pydantic import AliasChoices, BaseModel, Field
 
 from lcspark.domain import tables
 from lcspark.domain.errors import InputError
+from lcspark.domain.times import NEVER
 from lcspark.lake.ledger import Contents, Holding, Ledger
-from lcspark.lake.series import NEVER, DataFile, SeriesTable
+from lcspark.lake.series import DataFile, SeriesTable
 from lcspark.lake.tables import PRIVATE, Lake
 
 READINGS = SeriesTable("readings", tables.READINGS.append(pa.field("source", pa.string())))
@@ -74,26 +75,45 @@ class Taken(BaseModel, frozen=True):
 
     content: str  # a digest
     size: int = 0  # of the content, in bytes
+    opening: str = ""  # a digest of its start, by which it is known once it has grown
     settings: str  # a digest
-    edition: int  # rises when the same path comes to hold another stretch of time
+    edition: int  # rises each time; the parts with this number hold the rows that the file has now
     wells: tuple[str, ...]
     rows: int
     rows_left_out: int
     checksum: float  # of the values, without their times
+    varies: bool = True  # its pits or returns do
     first: int
     last: int
     notes: tuple[str, ...]
 
 
-Fate = Literal["ingested", "set_aside", "skipped", "withdrawn"]
+Fate = Literal["ingested", "set_aside", "skipped", "withdrawn", "renamed"]
 
 
 class SourceRecord(BaseModel, frozen=True):
     fate: Fate
-    reason: str | None = None
+    reason: str | None = None  # for a renamed file, its new path
     recorded: datetime
-    glance: str = ""  # a digest of the file's size and dates and of its rule: while it holds, the file is not opened
+    # A digest of the file's size and dates and of its rule: while it holds, the file is not opened.
+    status: str = Field(default="", validation_alias=AliasChoices("status", "glance"))  # as in format 1
     taken: Taken | None = None  # outlives a later refusal, as the rows do
+    original: str | None = None  # the source that it is a copy of
+    file_wells: dict[str, str] | None = None  # the wells that are named by the file, by sheet
+
+
+class Move(BaseModel, frozen=True):
+    """A well's readings from `first` to `last` went to another well or time, or both."""
+
+    well: str
+    first: int
+    last: int
+    to_well: str
+    shift: int  # microseconds later
+    revision: int = 0  # the version of the ledger that made it
+
+    def is_like(self, other: "Move") -> bool:
+        return (self.to_well, self.shift) == (other.to_well, other.shift)
 
 
 class Readings(Contents):
@@ -101,6 +121,7 @@ class Readings(Contents):
 
     wells: dict[str, WellReadings] = Field(default_factory=dict)
     listing: tuple[DataFile, ...] = ()
+    moves: tuple[Move, ...] = ()  # for labels and verdicts to follow
 
     def files(self) -> Mapping[SeriesTable, Iterable[Holding]]:
         return {

@@ -8,18 +8,17 @@ import uuid
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
+from itertools import pairwise
 
 import numpy as np
-import numpy.typing as npt
 import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import BaseModel
 
+from lcspark.domain.times import Span, times
 from lcspark.lake.store import Store
 
 FILE_ROWS = 100_000  # six days at 5 s: few files a year, yet cheap to rewrite for one more day
-DAY_US = 86_400_000_000
-ALWAYS, NEVER = -(2**62), 2**62  # before and after every time
 
 
 class DataFile(BaseModel, frozen=True):
@@ -36,16 +35,8 @@ def new_file_name() -> str:
     return f"{uuid.uuid4().hex}.parquet"
 
 
-def times(rows: pa.Table) -> npt.NDArray[np.int64]:
-    """Microseconds since 1970."""
-    return np.asarray(rows["time"].cast(pa.int64()))
-
-
-def between(rows: pa.Table, first: int, last: int) -> pa.Table:
-    """The part of a table in time order from `first` to `last`, both included."""
-    stamps = times(rows)
-    start = np.searchsorted(stamps, first)
-    return rows.slice(start, np.searchsorted(stamps, last, side="right") - start)
+def span_of(files: Sequence[DataFile]) -> Span:
+    return min(file.first for file in files), max(file.last for file in files)
 
 
 def repeated(text: str, count: int) -> pa.DictionaryArray:
@@ -95,6 +86,24 @@ class SeriesTable:
             parquet = pq.ParquetFile(stream, read_dictionary=self._text, pre_buffer=not store.is_local)
             wanted = [name for name in _columns_with_values(parquet.metadata) if columns is None or name in columns]
             return parquet.read(wanted, use_threads=False)
+
+    def cut(self, store: Store, file: DataFile, first: int, last: int) -> list[DataFile]:
+        """Its rows before `first`, those up to `last`, and the rest, as far as there are any. Nothing is written."""
+        if (first <= file.first and file.last <= last) or file.last < first or last < file.first:
+            return [file]
+        stamps = times(self.read(store, file, ["time"]))
+        bounds = np.unique([0, *np.searchsorted(stamps, [first, last + 1]), len(stamps)]).tolist()
+        return [
+            DataFile(
+                name=file.name,
+                size=0,
+                rows=stop - start,
+                first=stamps[start],
+                last=stamps[stop - 1],
+                start=(file.start or 0) + start,
+            )
+            for start, stop in pairwise(bounds)
+        ]
 
     def write(self, store: Store, rows: pa.Table, name: str | None = None) -> DataFile:
         return self._write(store, [rows], name or new_file_name())

@@ -2,7 +2,8 @@
 
 import pyarrow as pa
 
-from lcspark.lake.series import DataFile, SeriesTable, new_file_name, times
+from lcspark.domain.times import times
+from lcspark.lake.series import DataFile, SeriesTable, new_file_name
 from lcspark.lake.store import Store
 
 SMALL_ROWS = 10_000  # more are worth a file of their own

@@ -1,7 +1,7 @@
 """Reads files, or a table in memory, to one table a well."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,8 +11,11 @@ import pyarrow as pa
 from lcspark.domain.channels import CHANNELS, LOSS_CHANNELS
 from lcspark.domain.errors import InputError
 from lcspark.domain.progress import Progress, no_progress
+from lcspark.domain.times import between, times
 from lcspark.readers.bundles import Kept
+from lcspark.readers.copies import NamedLog, copy_note, same_wells
 from lcspark.readers.formats import open_logs
+from lcspark.readers.layout import Plan
 from lcspark.readers.merge import disagreement, merge_well
 from lcspark.readers.problems import FileNotes, Problem, counted, some_of
 from lcspark.readers.profile import FileRule, Profile
@@ -21,6 +24,7 @@ from lcspark.readers.reading import read_plans
 from lcspark.readers.settling import settle
 from lcspark.readers.sources import Source, find_sources
 from lcspark.readers.survey import Opener, survey_sources
+from lcspark.readers.well_names import folder_note
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -89,7 +93,7 @@ def _collect(sources: Sequence[Source], profile: Profile, opener: Opener, progre
     found = Found()
     tables: dict[str, dict[str, list[pa.Table]]] = defaultdict(lambda: defaultdict(list))  # by well and file
     notes = FileNotes()
-    namesakes: Counter[object] = Counter()  # files alike in one folder, named only by themselves
+    by_file: dict[str, Plan] = {}  # the first file of each well that is named by one
     for done, (plan, tally, readings) in enumerate(read_plans(settle(surveys), opener, kept), start=1):
         problem = plan.problem
         try:
@@ -100,20 +104,41 @@ def _collect(sources: Sequence[Source], profile: Profile, opener: Opener, progre
         if problem:
             (found.skipped if problem.fate == "skipped" else found.refused)[str(plan.source)] = problem.reason
             continue
-        namesakes.update(
-            {(plan.source.unpacked.parent, it.signature) for it in plan.layouts.values() if it.named_by == "file"}
-        )
-        zone = next((layout.timezone for layout in plan.layouts.values() if layout.timezone), None)
+        for well in plan.file_wells.values():
+            by_file.setdefault(well, plan)
         for table in read:
             tables[well := table["well"][0].as_py()][str(plan.source)].append(table)
-            found.zones.update({well: zone} if zone else {})
+            found.zones.update({well: plan.timezone} if plan.timezone else {})
         notes.add(str(plan.source), plan.notes, tally)
     found.notes = [f"{some_of(files)}: {note}" for note, files in notes.files_by_note().items()]
-    if max(namesakes.values(), default=0) > 1:
-        found.notes.append("each file that names no well is a well of its own; for one well in many files, add --well")
     for well in sorted(tables):
         found.wells[well] = _merged(well, tables.pop(well), found.notes)
+    _join_copies(found, by_file)
+    plans = {plan.source: plan for well, plan in by_file.items() if well in found.wells}.values()
+    alike = Counter(
+        (it.source.unpacked.parent, key) for it in plans for key in {of.signature for of in it.layouts.values()}
+    )
+    if max(alike.values(), default=0) > 1:
+        found.notes.append("each file that names no well is a well of its own; for one well in many files, add --well")
     return found
+
+
+def _join_copies(found: Found, by_file: Mapping[str, Plan]) -> None:
+    def log_of(well: str) -> NamedLog:
+        rows = found.wells[well]
+        first, last = times(rows)[[0, -1]].tolist()
+        return NamedLog(well, by_file[well].source.unpacked, first, last, lambda *span: [between(rows, *span)])
+
+    for well, logs in same_wells([log_of(well) for well in by_file if well in found.wells]).items():
+        rows = merge_well([found.wells.pop(log.well) for log in reversed(logs)]).table
+        rows = rows.set_column(0, "well", pa.repeat(well, len(rows)))
+        found.wells[well] = rows.select(["well", "time", *(name for name in CHANNELS if name in rows.column_names)])
+        zones = [found.zones.pop(log.well) for log in logs if log.well in found.zones]
+        found.zones.update({well: zones[0]} if zones else {})
+        outdated = {f"{by_file[log.well].source}: {folder_note(log.well)}" for log in logs if log.well != well}
+        found.notes = [note for note in found.notes if note not in outdated]
+        found.notes.append(f"{some_of([str(by_file[log.well].source) for log in logs[1:]])}: {copy_note(well)}")
+    found.wells = dict(sorted(found.wells.items()))
 
 
 def _merged(well: str, files: dict[str, list[pa.Table]], notes: list[str]) -> pa.Table:

@@ -52,8 +52,13 @@ class Plan:
     source: Source
     rule: FileRule
     layouts: dict[int, Layout] = field(default_factory=dict)  # by the place of the sheet or log in the file
+    file_wells: dict[str, str] = field(default_factory=dict)  # the wells that are named by the file, by sheet
     notes: list[str] = field(default_factory=list)
     problem: Problem | None = None
+
+    @property
+    def timezone(self) -> str | None:
+        return next((layout.timezone for layout in self.layouts.values() if layout.timezone), None)
 
     @property
     def fingerprint(self) -> str:

@@ -1,7 +1,7 @@
 """From each file's survey to its plan: here siblings, and the layouts kept from earlier runs, come to agree."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
@@ -15,6 +15,7 @@ from lcspark.readers.evidence import Evidence, joined
 from lcspark.readers.layout import Layout, Plan, digest
 from lcspark.readers.problems import Problem, quoted
 from lcspark.readers.profile import FileRule
+from lcspark.readers.sources import Source
 from lcspark.readers.stamp_text import needs_zone
 from lcspark.readers.survey import LogSurvey, Survey
 from lcspark.readers.well_names import Naming, keep_wells_apart, name_well
@@ -38,14 +39,19 @@ class Settled:
         return f"{self.log.signature}:{self.naming.well}"
 
 
-def settle(surveys: Sequence[Survey], known: Iterable[Layout] = ()) -> list[Plan]:
-    """One plan a survey, in order. What the options say overrides `known`, which overrides a fresh choice."""
-    return [plan for plan, _ in settle_in_full(surveys, known)]
+FileWells = Mapping[Source, Mapping[str, str]]  # each file's `Plan.file_wells` from an earlier run
 
 
-def settle_in_full(surveys: Sequence[Survey], known: Iterable[Layout] = ()) -> list[tuple[Plan, list[Settled]]]:
+def settle(surveys: Sequence[Survey], known: Iterable[Layout] = (), kept: FileWells | None = None) -> list[Plan]:
+    """One plan a survey, in order. What the options say overrides what is known, which overrides a fresh choice."""
+    return [plan for plan, _ in settle_in_full(surveys, known, kept)]
+
+
+def settle_in_full(
+    surveys: Sequence[Survey], known: Iterable[Layout] = (), kept: FileWells | None = None
+) -> list[tuple[Plan, list[Settled]]]:
     earlier = {layout.key: layout for layout in known}
-    by_source = [_named(survey) for survey in surveys]
+    by_source = [_named(survey, kept.get(survey.source, {}) if kept else {}) for survey in surveys]
     tables = [table for _, them in by_source for table in them]
     keep_wells_apart([table.naming for table in tables], earlier.values())
 
@@ -71,7 +77,7 @@ def settle_in_full(surveys: Sequence[Survey], known: Iterable[Layout] = ()) -> l
     return [(_finished(plan, them), them) for plan, them in by_source]
 
 
-def _named(survey: Survey) -> tuple[Plan, list[Settled]]:
+def _named(survey: Survey, kept: Mapping[str, str]) -> tuple[Plan, list[Settled]]:
     plan = Plan(survey.source, survey.rule, problem=survey.problem)
     usable = [log for log in survey.logs if not log.unusable and log.candidates.keys() & set(CHANNELS)]
     logs = usable or sorted(survey.logs, key=lambda log: -len(log.candidates))[:1]
@@ -88,7 +94,7 @@ def _named(survey: Survey) -> tuple[Plan, list[Settled]]:
                 survey,
                 log,
                 name_well(
-                    survey.source, survey.rule, log.wells, log.well_column is not None, log.label if alike else None
+                    survey.source, survey.rule, log.wells, log.well_column is not None, log.label if alike else "", kept
                 ),
             )
             for log in logs
@@ -239,4 +245,5 @@ def _finished(plan: Plan, tables: list[Settled]) -> Plan:
         plan.problem = Problem("refused", f"{where}{refused.refusal}")
     elif plan.problem is None:
         plan.layouts = {table.log.place: table.layout for table in tables if table.layout}
+        plan.file_wells = {it.naming.sheet: it.naming.well for it in tables if it.naming.named_by == "file"}
     return plan

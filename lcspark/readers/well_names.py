@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Literal
@@ -28,6 +28,8 @@ class Naming:
     well: str
     named_by: Literal["option", "column", "metadata", "file"]
     own: list[str]  # what the file itself calls its wells
+    sheet: str = ""  # where each of a file's tables is a well
+    is_kept: bool = False  # from an earlier run
     note: str | None = None
     refusal: str | None = None
 
@@ -59,8 +61,13 @@ def partition_well(source: Source) -> list[str]:
     return [name for name in names if name][-1:]
 
 
-def name_well(source: Source, rule: FileRule, wells: Sequence[str], by_column: bool, sheet: str | None) -> Naming:
-    """`sheet` is given where the file has several tables alike, which may well be different wells."""
+def name_well(
+    source: Source, rule: FileRule, wells: Sequence[str], by_column: bool, sheet: str, kept: Mapping[str, str]
+) -> Naming:
+    """`sheet` is given where the file has several tables alike, which may well be different wells.
+
+    `kept` has, by sheet, the wells that the file was taken for before, under this path or another.
+    """
     own = list(dict.fromkeys(renamed(name, rule) for name in wells))
     path = source.unpacked
     if rule.well is not None:
@@ -79,7 +86,9 @@ def name_well(source: Source, rule: FileRule, wells: Sequence[str], by_column: b
         return Naming(source, renamed(found[-1], rule), "option", own)
     if own:
         return Naming(source, own[0], "column" if by_column else "metadata", own)
-    naming = Naming(source, renamed(f"{path.stem} {sheet}" if sheet else path.stem, rule) or path.name, "file", own)
+    name = f"{path.stem} {sheet}" if sheet else path.stem
+    is_kept = sheet in kept and tidy(name) not in rule.rename
+    naming = Naming(source, renamed(kept[sheet] if is_kept else name, rule) or path.name, "file", own, sheet, is_kept)
     if sheet:
         naming.note = "each sheet is read as a well of its own; if they are one well, add --well NAME"
     return naming
@@ -89,7 +98,8 @@ def keep_wells_apart(namings: Sequence[Naming], known: Iterable[Layout]) -> None
     """Refuse one name for wells that name themselves apart, and tell apart like-named files of different folders."""
     sharing: dict[tuple[str, str], list[Naming]] = defaultdict(list)
     for naming in namings:
-        sharing[naming.well, naming.named_by].append(naming)
+        if not naming.is_kept:
+            sharing[naming.well, naming.named_by].append(naming)
     origins = {layout.well: PurePosixPath(layout.origin) for layout in known if layout.named_by == "file"}
     for (well, named_by), them in sharing.items():
         if named_by == "option":
@@ -109,7 +119,7 @@ def _refuse_if_several(well: str, namings: list[Naming]) -> None:
 
 
 def _tell_folders_apart(well: str, namings: list[Naming], earlier: PurePosixPath | None) -> None:
-    moved = earlier is not None and not _exists(earlier)
+    moved = earlier is not None and not still_exists(earlier)
     holder = None if earlier is None or moved else earlier.parent
     folders = {naming.source.unpacked.parent for naming in namings} | ({holder} if holder else set())
     depth = 1
@@ -119,17 +129,21 @@ def _tell_folders_apart(well: str, namings: list[Naming], earlier: PurePosixPath
         folder = naming.source.unpacked.parent
         if len(folders) > 1 and folder != holder:
             naming.well = tidy("/".join([*folder.parts[-depth:], well]))
-            naming.note = (
-                f"the well is named {quoted(naming.well)}, since a file of the same name lies in another folder; "
-                "--well '{folder}' or --well '{stem}' names it otherwise"
-            )
+            naming.note = folder_note(naming.well)
         elif earlier is not None and moved and earlier.parent != folder:
             naming.note = (
                 f"it joins the well {quoted(well)}, first read from {earlier}; for another well add --well NAME"
             )
 
 
-def _exists(origin: PurePosixPath) -> bool:
+def folder_note(well: str) -> str:
+    return (
+        f"the well is named {quoted(well)}, since a file of the same name lies in another folder; "
+        "--well '{folder}' or --well '{stem}' names it otherwise"
+    )
+
+
+def still_exists(origin: PurePosixPath) -> bool:
     """The origin may be a member of an archive."""
     try:
         return Path(origin).exists() or any(Path(parent).is_file() for parent in origin.parents)

@@ -19,6 +19,7 @@ from lcspark.detector import Model
 from lcspark.domain.errors import InputError
 from lcspark.domain.progress import Progress, no_progress
 from lcspark.domain.settings import FieldSettings
+from lcspark.domain.times import HOUR_US, microseconds
 from lcspark.lake import Lake
 from lcspark.lake.intake import FILES, readings_ledger
 from lcspark.report import figures, wording
@@ -26,7 +27,7 @@ from lcspark.report.tracks import plot_data
 from lcspark.report.well import Totals, Well
 from lcspark.report.wording import Units, UnitSystem
 from lcspark.workflows import similar
-from lcspark.workflows.history import HOUR_US, History, Row, lake_histories, microseconds
+from lcspark.workflows.history import History, Row, lake_histories
 from lcspark.workflows.registry import promoted_model
 from lcspark.workflows.whole_file import whole_file
 

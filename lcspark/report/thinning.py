@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from lcspark.domain.grid import BIN_US, TICK_BINS
-from lcspark.lake.series import times
+from lcspark.domain.times import times
 
 
 def bucket_edges(spans: Sequence[tuple[int, int, int]]) -> np.ndarray:

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from lcspark.domain.times import microseconds
 from lcspark.report.thinning import Runs
 from lcspark.report.well import Well, seen_on_trip_tank
 from lcspark.report.wording import Units, plain, unscored_reason
-from lcspark.workflows.history import Row, microseconds
+from lcspark.workflows.history import Row
 
 _US = 1_000_000
 # Title; the series, each with its name in the legend and its style; and how the axis is drawn.

@@ -9,9 +9,10 @@ import numpy as np
 
 from lcspark.detector import Model
 from lcspark.domain.grid import BIN_US
+from lcspark.domain.times import HOUR_US, MINUTE_US, microseconds
 from lcspark.report.thinning import Extremes, Runs, bucket_edges
 from lcspark.report.wording import NO_READINGS_SINCE, NOT_SCORED_YET, sensor_faults, unscored_reason
-from lcspark.workflows.history import HOUR_US, MINUTE_US, History, Row, microseconds
+from lcspark.workflows.history import History, Row
 from lcspark.workflows.shape_match import Match, Matcher
 from lcspark.workflows.similar import Outlines
 

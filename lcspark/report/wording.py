@@ -7,7 +7,7 @@ from typing import Literal
 from zoneinfo import ZoneInfo
 
 from lcspark.domain.channels import M3_PER_BBL, UNITS
-from lcspark.workflows.history import HOUR_US, MINUTE_US, moment_at
+from lcspark.domain.times import HOUR_US, MINUTE_US, moment_at
 
 UnitSystem = Literal["metric", "oilfield"]
 

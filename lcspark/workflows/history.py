@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import Any
 
@@ -15,26 +14,15 @@ from lcspark.domain.grid import BIN_US, HOLD_BINS
 from lcspark.domain.labels import VERDICTS
 from lcspark.domain.settings import WellSettings
 from lcspark.domain.tables import EVENTS
+from lcspark.domain.times import microseconds, times
 from lcspark.lake import Lake
 from lcspark.lake.intake import READINGS, readings_ledger
 from lcspark.lake.scoring import scoring_ledger, scoring_tables
-from lcspark.lake.series import DataFile, SeriesTable, times
+from lcspark.lake.series import DataFile, SeriesTable
 from lcspark.lake.tables import NothingScored
-from lcspark.workflows.labels.verdicts import with_verdicts
-
-MINUTE_US = 60_000_000
-HOUR_US = 60 * MINUTE_US
-_EPOCH, _MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
+from lcspark.workflows.labels.verdicts import Scope, with_verdicts
 
 Row = dict[str, Any]
-
-
-def microseconds(moment: datetime) -> int:
-    return (moment - _EPOCH) // _MICROSECOND
-
-
-def moment_at(time: int) -> datetime:
-    return _EPOCH + int(time) * _MICROSECOND
 
 
 @dataclass(frozen=True)
@@ -88,7 +76,7 @@ def lake_histories(lake: Lake) -> list[History]:
     for name, well in sorted(scored.items()):
         if (scores := well.files["scores"]) and name in readings and (raw := readings[name].files):
             events = pa.Table.from_pylist(rows_of(tables["events"], well.files["events"]), EVENTS)
-            judged = with_verdicts(events, pa.Table.from_pylist(verdicts[name], VERDICTS), {name: well.settings})
+            judged = with_verdicts(events, pa.Table.from_pylist(verdicts[name], VERDICTS), {name: Scope.of(well)})
             span = scores[0].first - BIN_US, scores[-1].last, raw[-1].last
             daily = rows_of(tables["daily"], well.files["daily"])
             histories.append(History(name, well.settings, *span, judged.to_pylist(), daily, partial(read, scores, raw)))

@@ -10,15 +10,16 @@ from lcspark import detector
 from lcspark.detector import SCORING_VERSION
 from lcspark.domain.progress import Progress, no_progress
 from lcspark.domain.settings import FieldSettings, WellSettings
+from lcspark.domain.times import ALWAYS, NEVER
 from lcspark.lake import Lake
 from lcspark.lake.intake import WellReadings, readings_ledger
 from lcspark.lake.runs import Run, recorded
 from lcspark.lake.scoring import ScoredWell, Scoring, scoring_ledger
-from lcspark.lake.series import ALWAYS, NEVER
 from lcspark.lake.settings import keep_settings, kept_settings, names_rules
 from lcspark.lake.tables import until_not_overtaken
 from lcspark.workflows.engine import Engine, RunPlan, Task, in_process
 from lcspark.workflows.ingest.merge_parts import sound_intake
+from lcspark.workflows.labels.following import move_with_readings
 from lcspark.workflows.registry import promoted_model
 from lcspark.workflows.score_well import PackedModel, WellScoring
 
@@ -96,7 +97,7 @@ class _Night:
         readings = readings_ledger(lake)
         contents = (sound_intake(lake) if readings.publish() or not readings.version else readings).contents
         contents.require_wells(rescore.wells if rescore else ())
-        self._wells = contents.wells
+        self._lake, self._wells, self._moves = lake, contents.wells, contents.moves
         field = kept_settings(lake) if given is None else given
         self.scorings: list[WellScoring] = []
         self._resettled: list[str] = []
@@ -125,6 +126,9 @@ class _Night:
         after = Scoring(folder=before.folder, wells=kept | scored)
         if after != before or not self._ledger.version:
             self._ledger.commit(after)
+        if not before.folder:  # verdicts move with the events; labels have moved already, unless that run was killed
+            for table in ("verdicts", "labels"):
+                move_with_readings(self._lake, table, self._moves)
         run.wells, run.rows = len(scored), sum(outcome.rows for outcome in outcomes)
         run.failures = {well: outcome.failure for well, outcome in by_well.items() if outcome.failure}
         return NightlySummary(run, _events(after), _events(before), [w for w in self._resettled if w in scored])

@@ -18,8 +18,9 @@ from lcspark.domain.labels import VERDICTS
 from lcspark.domain.progress import Progress, no_progress
 from lcspark.domain.settings import WellSettings
 from lcspark.domain.tables import SCORES
+from lcspark.domain.times import moment_at
 from lcspark.workflows.history import History, by_well
-from lcspark.workflows.labels.verdicts import with_verdicts
+from lcspark.workflows.labels.verdicts import Scope, with_verdicts
 from lcspark.workflows.scan import Scan, Totals, scan_pieces
 from lcspark.workflows.spreadsheet import write_csv
 from lcspark.workflows.whole_file import whole_file
@@ -55,7 +56,8 @@ def write_scan(
             write_csv(table, text := StringIO())
             sheet.write(text.getvalue().encode())
             sheet.flush()  # so that a full disk shows before any file is replaced
-        judged = by_well(with_verdicts(events, VERDICTS.empty_table(), settings).to_pylist())
+        scopes = {well: Scope(settings[well], moment_at(last)) for well, (_, last) in scores.spans.items()}
+        judged = by_well(with_verdicts(events, VERDICTS.empty_table(), scopes).to_pylist())
         days = by_well(daily.to_pylist())
         histories = [
             History(well, settings[well], first, last, last, judged[well], days[well], partial(scores.read, well))

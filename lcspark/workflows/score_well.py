@@ -16,9 +16,10 @@ from lcspark.detector import state as saved_form
 from lcspark.domain.channels import CHANNELS
 from lcspark.domain.errors import InputError
 from lcspark.domain.settings import WellSettings
+from lcspark.domain.times import ALWAYS, DAY_US, NEVER, between, times
 from lcspark.lake.intake import READINGS, WellReadings
 from lcspark.lake.scoring import RESULTS, SAVES, ScoredWell, scoring_tables
-from lcspark.lake.series import ALWAYS, DAY_US, NEVER, SeriesWriter, between, times
+from lcspark.lake.series import SeriesWriter
 from lcspark.lake.store import Store
 from lcspark.workflows.engine import reason_for
 from lcspark.workflows.registry import model_files

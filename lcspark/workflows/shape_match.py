@@ -10,7 +10,8 @@ from lcspark.detector.features import SHAPELET_WINDOW_TICKS
 from lcspark.detector.scorers.boosted import BoostedTrees
 from lcspark.domain.channels import CHANNELS
 from lcspark.domain.grid import BIN_US, TICK_BINS
-from lcspark.workflows.history import History, Samples, microseconds
+from lcspark.domain.times import microseconds
+from lcspark.workflows.history import History, Samples
 
 _CLOSE = 0.7  # of a shapelet's own variation. A flat trace follows none of it.
 

@@ -7,8 +7,9 @@ import pyarrow as pa
 
 from lcspark.domain.errors import InputError
 from lcspark.domain.progress import Progress, no_progress
+from lcspark.domain.times import MINUTE_US
 from lcspark.lake import Lake
-from lcspark.workflows.history import MINUTE_US, History, Samples, lake_histories
+from lcspark.workflows.history import History, Samples, lake_histories
 from lcspark.workflows.labels.verdicts import JUDGED_EVENTS
 
 COLUMNS = ("returns_pct_of_expected", "pit_unexplained_m3")

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from lcspark.domain.channels import CHANNELS
 from lcspark.domain.tables import TIME
-from lcspark.lake.series import times
+from lcspark.domain.times import times
 from lcspark.readers import Tally
 from lcspark.readers.merge import merge_well
 from lcspark.readers.numbers import to_numbers

@@ -12,9 +12,10 @@ from lcspark.detector.scorers.boosted import BoostedTrees
 from lcspark.domain import units
 from lcspark.domain.channels import M3_PER_BBL
 from lcspark.domain.tables import TIME
+from lcspark.domain.times import moment_at
 from lcspark.report.wording import Units
 from lcspark.workflows import similar
-from lcspark.workflows.history import History, moment_at
+from lcspark.workflows.history import History
 from lcspark.workflows.shape_match import Matcher
 from tests.report.support import HOSTILE, START, Page, as_csv, run_alone, steady_well
 

@@ -11,12 +11,12 @@ import pyarrow as pa
 from lcspark.domain.channels import CHANNELS
 from lcspark.domain.errors import InputError
 from lcspark.domain.progress import Progress, no_progress
+from lcspark.domain.times import ALWAYS, DAY_US, NEVER, between, times
 from lcspark.lake import Lake
-from lcspark.lake.intake import PARTS, READINGS, Intake, Part, WellReadings, intake_ledger, list_sources
+from lcspark.lake.intake import PARTS, READINGS, Intake, Move, Part, WellReadings, intake_ledger, list_sources
 from lcspark.lake.ledger import Ledger
-from lcspark.lake.series import ALWAYS, DAY_US, NEVER, DataFile, SeriesTable, SeriesWriter, between, times
+from lcspark.lake.series import DataFile, SeriesTable, SeriesWriter, repeated
 from lcspark.lake.store import Store
-from lcspark.readers import Layout
 from lcspark.readers.merge import Merged, merge_well
 from lcspark.workflows.engine import RunPlan, Task, in_process
 
@@ -89,13 +89,13 @@ class _WellMerge:
     well: str
     files: tuple[DataFile, ...]  # its readings so far
     parts: tuple[Part, ...]  # all that it should now have
-    added: list[Part]
-    removed: list[Part]
+    added: list[Part]  # on top of all the others
+    reworked: list[Part]  # removed, or put beneath others
 
     def __call__(self) -> _Rewritten:
         if self.files:
             with suppress(OSError, pa.ArrowException):  # if a file of readings is damaged, the parts hold everything
-                return self._rewrite(self.files, self.added, self.removed)
+                return self._rewrite(self.files, self.added, self.reworked)
         try:
             return self._rewrite((), self.parts, ())._replace(changed=ALWAYS)
         except (FileNotFoundError, pa.ArrowException) as error:
@@ -103,9 +103,9 @@ class _WellMerge:
                 f"the lake's rows of well {self.well} are damaged ({error}); withdraw the well and ingest it again"
             ) from None
 
-    def _rewrite(self, files: Sequence[DataFile], added: Sequence[Part], removed: Sequence[Part]) -> _Rewritten:
+    def _rewrite(self, files: Sequence[DataFile], added: Sequence[Part], reworked: Sequence[Part]) -> _Rewritten:
         writer, changed, conflicts = SeriesWriter(self.store, READINGS), NEVER, 0
-        new, gone = part_layers(added), part_layers(removed)
+        new, gone = part_layers(added), part_layers(reworked)
         # Each file answers for the time since the one before it, and None for all that comes after them.
         ends = [file.last for file in files]
         for file, after, last in zip([*files, None], [ALWAYS, *ends], [*ends, NEVER], strict=True):
@@ -118,7 +118,8 @@ class _WellMerge:
                 rows = merged(self.store, layers, *window)
                 if changed == NEVER:
                     changed = first_difference(merged(self.store, old, *window).table, rows.table)
-                writer.add(rows.table)
+                # A copy's parts were written under the name that it gave itself.
+                writer.add(rows.table.set_column(0, "well", repeated(self.well, len(rows.table))))
                 conflicts += rows.conflicts
         return _Rewritten(writer.finish(), changed, conflicts)
 
@@ -130,21 +131,22 @@ def commit_intake(
     run_plan: RunPlan,
     progress: Progress = no_progress,
     lost: Collection[str] = (),
+    moves: Sequence[Move] = (),
 ) -> dict[str, int]:
     """Commit `intake` with the readings that follow from its parts. `lost` wells are built afresh.
 
     Gives, by well, how many pit or returns readings were replaced by different ones.
     """
     before = ledger.contents
-    parts = {well: parts for well, parts in intake.parts.items() if parts}
+    parts = intake.parts
     wells = {well: readings for well, readings in before.wells.items() if well in parts}
     merges = []
     for well, now in parts.items():
         earlier = before.parts.get(well, ())
         if now != earlier or well in lost:
             files = wells[well].files if well in wells and well not in lost else ()
-            merges.append(_WellMerge(lake.files, well, files, now, _not_in(now, earlier), _not_in(earlier, now)))
-    plan = [Task(merge, 1 + sum(part.file.rows for part in merge.added + merge.removed)) for merge in merges]
+            merges.append(_WellMerge(lake.files, well, files, now, *_differences(earlier, now)))
+    plan = [Task(merge, 1 + sum(part.file.rows for part in merge.added + merge.reworked)) for merge in merges]
     conflicts = {}
     for merge, (files, changed, overridden) in zip(merges, run_plan(plan, progress), strict=True):
         conflicts[merge.well] = overridden
@@ -152,15 +154,18 @@ def commit_intake(
         changes = stored.changes if changed == NEVER else stored.with_change(ledger.version + 1, changed)
         zone = next((part.timezone for part in reversed(merge.parts) if part.timezone), None)
         wells[merge.well] = WellReadings(files=files, timezone=zone, changes=changes)
-    layouts = {key: text for key, text in intake.layouts.items() if Layout.model_validate_json(text).well in wells}
+    all_moves = (*before.moves, *(move.model_copy(update={"revision": ledger.version + 1}) for move in moves))
     listing = list_sources(lake, intake.sources)
-    ledger.commit(Intake(wells=wells, listing=listing, parts=parts, sources=intake.sources, layouts=layouts))
+    ledger.commit(intake.model_copy(update={"wells": wells, "listing": listing, "moves": all_moves}))
     return conflicts
 
 
-def _not_in(parts: Sequence[Part], others: Sequence[Part]) -> list[Part]:
-    places = {(part.file.name, part.file.start) for part in others}
-    return [part for part in parts if (part.file.name, part.file.start) not in places]
+def _differences(earlier: Sequence[Part], now: Sequence[Part]) -> tuple[list[Part], list[Part]]:
+    """The new parts that lie on top, and all others that have come or gone."""
+    old, new = ({part.file for part in parts} for parts in (earlier, now))
+    top = max((place + 1 for place, part in enumerate(now) if part.file in old), default=0)
+    beneath = [part for part in now[:top] if part.file not in old]
+    return list(now[top:]), [*beneath, *(part for part in earlier if part.file not in new)]
 
 
 def sound_intake(lake: Lake) -> Ledger[Intake]:

@@ -4,8 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from lcspark.lake import Lake
+from lcspark.lake.intake import Taken
+from lcspark.lake.tables import storable
 from lcspark.readers import (
     FileRule,
     Problem,
@@ -18,6 +21,7 @@ from lcspark.readers import (
 from lcspark.readers.layout import digest
 from lcspark.readers.sources import is_delta_table
 from lcspark.workflows.engine import reason_for
+from lcspark.workflows.ingest.content import Content, content_of
 
 TASK_BYTES = 8 << 20
 _OPENING_BYTES = 8 << 10  # opening a file takes about as long as reading this much
@@ -42,16 +46,31 @@ def sources_outside(lake: Lake, paths: Sequence[Path | str]) -> list[Source]:
     ]
 
 
-def surveys_of(profile: Profile, sources: Sequence[Source]) -> list[Survey]:
+def source_name(source: Source) -> str:
+    return storable(source.name)
+
+
+class Look(NamedTuple):
+    survey: Survey
+    content: Content | None = None  # unless the survey has a problem
+
+
+def first_looks(profile: Profile, files: Sequence[tuple[Source, Taken | None]]) -> list[Look]:
+    """Each file comes with what it held before. Its digest precedes its rows, so growth in between shows next time."""
     try:
-        return list(survey_sources(sources, profile))
+        surveys = survey_sources([source for source, _ in files], profile)
+        return [
+            Look(survey) if survey.problem else Look(survey, content_of(source, [earlier.size] if earlier else ()))
+            for survey, (source, earlier) in zip(surveys, files, strict=True)
+        ]
     except Exception as error:  # whatever is wrong with one file, the others go in
-        if len(sources) > 1:
-            return [survey for source in sources for survey in surveys_of(profile, [source])]
-        return [Survey(sources[0], profile.for_file(sources[0].name), problem=Problem("refused", reason_for(error)))]
+        if len(files) > 1:
+            return [look for file in files for look in first_looks(profile, [file])]
+        source = files[0][0]
+        return [Look(Survey(source, profile.for_file(source.name), problem=Problem("refused", reason_for(error))))]
 
 
-def glance_at(source: Source, profile: Profile) -> str:
+def status_digest(source: Source, profile: Profile) -> str:
     """Changes whenever the file or its rule may have. ctime catches a copy that keeps the modification time."""
     try:
         status = (source.path / "_delta_log" if is_delta_table(source.path) else source.path).stat()

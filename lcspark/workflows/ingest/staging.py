@@ -7,27 +7,24 @@ from dataclasses import dataclass, field
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lcspark.domain.channels import CHANNELS
+from lcspark.domain.channels import CHANNELS, LOSS_CHANNELS
 from lcspark.domain.errors import InputError
 from lcspark.lake.intake import PARTS, Part, Taken
-from lcspark.lake.series import ALWAYS, NEVER, DataFile, SeriesWriter, repeated
+from lcspark.lake.series import DataFile, SeriesWriter, repeated
 from lcspark.lake.shared_files import SMALL_ROWS, SharedFiles
 from lcspark.lake.store import Store
 from lcspark.lake.tables import storable
-from lcspark.readers import Plan, Source, Tally, read_plans
+from lcspark.readers import Plan, Tally, read_plans
 from lcspark.readers.merge import merge_well
-from lcspark.readers.problems import counted, damage_refused
+from lcspark.readers.problems import counted
 from lcspark.workflows.engine import reason_for
-from lcspark.workflows.ingest.changed_file import Content, content_of, covers_same_time, is_restamped
-from lcspark.workflows.ingest.merge_parts import Layer, first_difference, merged, part_layers, windows
+from lcspark.workflows.ingest.changed_file import Change, ChangedFile
+from lcspark.workflows.ingest.content import Content
+from lcspark.workflows.ingest.sources import source_name
 
 _BUFFER_BYTES = 64 << 20
 
 _Written = dict[str, list[DataFile]]  # by well
-
-
-def source_name(source: Source) -> str:
-    return storable(source.name)
 
 
 @dataclass(frozen=True)
@@ -36,96 +33,87 @@ class Staged:
 
     taken: Taken | None = None
     refusal: str | None = None
-    added: dict[str, list[Part]] = field(default_factory=dict)
-    replaced: frozenset[str] = frozenset()  # the wells whose earlier parts of this edition go
+    change: Change = field(default_factory=lambda: Change({}))
+
+
+@dataclass
+class _Values:
+    """What is noted of a file's values as they go by."""
+
+    checksum: float = 0.0
+    varies: bool = False
+
+    def add(self, rows: pa.Table) -> None:
+        for name in rows.column_names:
+            if name in CHANNELS:
+                self.checksum += pc.sum(rows[name]).as_py() or 0
+            if name in LOSS_CHANNELS and not self.varies:
+                self.varies = len(set(pc.min_max(rows[name]).as_py().values())) > 1
 
 
 @dataclass(frozen=True)
 class Staging:
     store: Store
     plan: Plan
+    content: Content
     earlier: Taken | None
     earlier_parts: Mapping[str, Sequence[Part]]  # of its last edition
     force: bool
 
-    def look(self) -> Content | Staged:
-        """The file's content if it has to be read, else the outcome."""
-        try:
-            with damage_refused():
-                content = content_of(self.plan.source, self.earlier)
-        except InputError as error:
-            return Staged(refusal=str(error))
-        earlier = self.earlier
-        same = earlier and (earlier.content, earlier.settings) == (content.digest, self.plan.fingerprint)
-        return Staged() if same and not self.force else content
+    @property
+    def is_needed(self) -> bool:
+        now = self.content.digest, self.plan.fingerprint
+        return self.force or self.earlier is None or (self.earlier.content, self.earlier.settings) != now
 
-    def take(self, content: Content, tally: Tally, tables: Iterable[pa.Table], shared: SharedFiles) -> Staged:
+    def take(self, tally: Tally, tables: Iterable[pa.Table], shared: SharedFiles) -> Staged:
         earlier, written = self.earlier, defaultdict[str, list[DataFile]](list)
         try:
             # Rows that will be compared with earlier ones must be on file at once.
-            checksum = self._copy(tables, tally, written, None if earlier else shared)
-            taken = self._summary(content, tally, written, checksum)
+            values = self._copy(tables, tally, written, None if earlier else shared)
+            taken = self._summary(tally, written, values)
         except OSError:
             raise  # the lake's trouble: the readers turn a file's own into InputError
         except Exception as error:
-            self._discard([file for files in written.values() for file in files])
+            self._discard(written, {})
             return Staged(refusal=reason_for(error))
-        replaced = set()
-        if earlier and (
-            content.extends
-            or is_restamped(self.store, earlier, taken, written)
-            or covers_same_time(self.store, self.earlier_parts, written, self._zone)
-        ):
-            taken = taken.model_copy(update={"edition": earlier.edition})
-            appended = content.extends and earlier.settings == taken.settings
-            for well, parts in self.earlier_parts.items():
-                growth = None if self.force else self._growth(parts, written.get(well, []), appended)
-                if growth is None:
-                    replaced.add(well)
-                else:
-                    written[well] = growth
-        added = {
-            well: [
-                Part(source=source_name(self.plan.source), edition=taken.edition, timezone=self._zone, file=f)
-                for f in files
-            ]
-            for well, files in written.items()
-        }
-        return Staged(taken, added=added, replaced=frozenset(replaced))
+        if earlier is None:
+            return Staged(taken, change=Change(dict(written)))
+        extends, zone = self.content.extends(earlier), self.plan.timezone
+        changed = ChangedFile(self.store, earlier, self.earlier_parts, taken, dict(written), zone, extends)
+        change = changed.change(self.force)
+        self._discard(written, change.added)
+        return Staged(taken, change=change)
 
-    @property
-    def _zone(self) -> str | None:
-        return next((layout.timezone for layout in self.plan.layouts.values() if layout.timezone), None)
-
-    def _copy(self, tables: Iterable[pa.Table], tally: Tally, written: _Written, shared: SharedFiles | None) -> float:
-        """Gives the sum of the values."""
+    def _copy(self, tables: Iterable[pa.Table], tally: Tally, written: _Written, shared: SharedFiles | None) -> _Values:
         waiting = defaultdict[str, list[pa.Table]](list)
-        size, repeats, checksum = 0, 0, 0.0
+        size, repeats, values = 0, 0, _Values()
         for rows in tables:
             if rows.num_rows:
                 waiting[rows["well"][0].as_py()].append(rows.drop_columns("well"))
-                checksum += sum(pc.sum(rows[name]).as_py() or 0 for name in rows.column_names if name in CHANNELS)
+                values.add(rows)
                 if (size := size + rows.nbytes) > _BUFFER_BYTES:
                     repeats += self._write(waiting, written, shared)
                     size = 0
         repeats += self._write(waiting, written, shared)
         if repeats:
             tally.remarks.append(f"joined {counted(repeats, 'row')} to others of the same time")
-        return checksum
+        return values
 
-    def _summary(self, content: Content, tally: Tally, written: _Written, checksum: float) -> Taken:
+    def _summary(self, tally: Tally, written: _Written, values: _Values) -> Taken:
         files = [file for files in written.values() for file in files]
         if not files:
             raise InputError("it has no rows that can be read; export it again")
         return Taken(
-            content=content.digest,
-            size=content.size,
+            content=self.content.digest,
+            size=self.content.size,
+            opening=self.content.opening,
             settings=self.plan.fingerprint,
             edition=self.earlier.edition + 1 if self.earlier else 0,
             wells=tuple(written),
             rows=tally.rows,
             rows_left_out=tally.dropped.total(),
-            checksum=checksum,
+            checksum=values.checksum,
+            varies=values.varies,
             first=min(file.first for file in files),
             last=max(file.last for file in files),
             notes=tuple(map(storable, [*self.plan.notes, *tally.notes()])),
@@ -147,38 +135,15 @@ class Staging:
                 written[well] += writer.finish()
         return repeats
 
-    def _growth(self, parts: Sequence[Part], files: Sequence[DataFile], appended: bool) -> list[DataFile] | None:
-        """Only the rows after the old ones, if those are unchanged: they must not override a later correction."""
-        old, end = part_layers(parts), max(part.file.last for part in parts)
-        new: list[Layer] = [(PARTS, file) for file in files]
-        differences = (
-            first_difference(merged(self.store, old, *window).table, merged(self.store, new, *window).table)
-            for window in windows(old + new, ALWAYS, end)
-        )
-        changed = next((time for time in differences if time != NEVER), NEVER)
-        was_cut_short = appended and changed == end  # the logger was part-way through its last line
-        if parts[-1].timezone != self._zone or not (changed == NEVER or was_cut_short):
-            return None
-        writer = SeriesWriter(self.store, PARTS)
-        for window in windows(new, min(changed, end + 1), NEVER):
-            writer.add(merged(self.store, new, *window).table)
-        self._discard(files)
-        return list(writer.finish())
-
-    def _discard(self, files: Sequence[DataFile]) -> None:
-        for file in files:
-            if file.start is None:
-                self.store.delete(PARTS.path(file))
+    def _discard(self, written: _Written, kept: Mapping[str, Sequence[DataFile]]) -> None:
+        for well, files in written.items():
+            for file in files:
+                if file.start is None and file not in kept.get(well, ()):
+                    self.store.delete(PARTS.path(file))
 
 
 def stage(store: Store, stagings: Sequence[Staging]) -> list[Staged]:
-    # Every digest comes before any row. If a file grows in between, the next ingest then sees a change.
-    looks = [staging.look() for staging in stagings]
-    readings = read_plans([it.plan for it, look in zip(stagings, looks, strict=True) if isinstance(look, Content)])
-    shared = SharedFiles(store, PARTS)
-    outcomes = [
-        staging.take(look, *next(readings)[1:], shared) if isinstance(look, Content) else look
-        for staging, look in zip(stagings, looks, strict=True)
-    ]
+    readings, shared = read_plans([it.plan for it in stagings if it.is_needed]), SharedFiles(store, PARTS)
+    outcomes = [it.take(*next(readings)[1:], shared) if it.is_needed else Staged() for it in stagings]
     shared.write()
     return outcomes

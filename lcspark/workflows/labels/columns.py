@@ -117,14 +117,14 @@ class LabelColumns:
         is_hhmm = self.days(role) is not None and is_numeric(cells) and are_short_clocks(cells).all()
         return from_hhmm(cells) if is_hhmm else cells
 
-    def volumes_m3(self, rows: np.ndarray) -> dict[int, float]:
-        """For those of the rows that give one."""
+    def volumes_m3(self, rows: np.ndarray, strict: bool) -> dict[int, float]:
+        """For those of the rows that give one. With `strict`, one that is not a number is refused."""
         for role, unit, m3 in (("volume_m3", "m3", 1), ("volume_bbl", "bbl", M3_PER_BBL)):
             if self.has(role):
                 texts = self.texts(role)
                 rows = rows[[_plain(text) not in _NO_VOLUME for text in texts[rows]]] if len(rows) else rows
                 numbers = to_numbers(self.cells(role).take(rows), decimal_mark(texts), unit=unit)
-                if numbers.unreadable:
+                if numbers.unreadable and strict:
                     row = rows[np.argmax(texts[rows] == numbers.example.strip())] + 1
                     raise InputError(
                         f"row {row} has {quoted(numbers.example)} for its volume; give a number in {unit}, or leave "

@@ -1,9 +1,9 @@
 """Reading what people say about wells: a list of intervals, a rig file with a label on each row, or verdicts."""
 
 from collections.abc import Callable, Container, Mapping, Sequence
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -23,8 +23,7 @@ _LONGEST_NIGHT = timedelta(hours=12)  # 23:00 to 01:30 runs past midnight; 14:00
 _LONGEST_STEP_US = HOLD_BINS * BIN_US
 
 
-@dataclass(frozen=True)
-class Statement:
+class Statement(NamedTuple):
     """One interval of a file. A verdict that gives only its event's id has no well or times."""
 
     row: int  # counted from the first under the header
@@ -59,11 +58,14 @@ class LabelFile:
     ) -> list[Statement]:
         columns, ids = self.columns, self.columns.texts("event_id")
         found: list[Statement] = []
+        volumes: dict[int, float] = {}
         if columns.holds_verdicts:
             rows, is_placed = self._judged_rows(), columns.has("well", "start_time", "end_time")
+            volumes = columns.volumes_m3(rows, strict=False)
             by_id = np.array([not is_placed or ids[row] in event_ids for row in rows], dtype=bool)
             judged = zip(rows[by_id].tolist(), columns.meanings(rows[by_id]), strict=True)
-            found, rows = [Statement(row + 1, it, event_id=ids[row]) for row, it in judged], rows[~by_id]
+            found = [Statement(row + 1, it, volume_m3=volumes.get(row), event_id=ids[row]) for row, it in judged]
+            rows = rows[~by_id]
             if not len(rows):
                 return found
         roles = ("time",) if columns.is_by_row else ("start_time", "end_time")
@@ -75,7 +77,8 @@ class LabelFile:
             rows = self._interval_rows()
         names, name_of = np.unique(columns.texts("well")[rows], return_inverse=True)
         wells = np.array(wells_named(names.tolist()), dtype=object)[name_of]
-        volumes = {} if columns.is_by_row or columns.holds_verdicts else columns.volumes_m3(rows)
+        if not (columns.is_by_row or columns.holds_verdicts):
+            volumes = columns.volumes_m3(rows, strict=True)
         for well in dict.fromkeys(wells.tolist()):
             own = rows[wells == well]
             says, times = columns.meanings(own), [self._times(role, own, zone_of(well), order) for role in roles]

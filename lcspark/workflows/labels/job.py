@@ -14,9 +14,13 @@ from lcspark.domain.errors import InputError
 from lcspark.domain.labels import LABELS, VERDICTS
 from lcspark.domain.tables import EVENTS
 from lcspark.lake import Lake
+from lcspark.lake.intake import readings_ledger
+from lcspark.lake.scoring import scoring_ledger
 from lcspark.readers.problems import counted, quoted
 from lcspark.readers.profile import FileRule
 from lcspark.workflows.labels.file import LabelFile, Statement
+from lcspark.workflows.labels.following import followed
+from lcspark.workflows.labels.verdicts import Scope, has_outgrown
 from lcspark.workflows.labels.wells import StoredWells
 
 _QUARTER_HOUR = timedelta(minutes=15)
@@ -38,8 +42,9 @@ class Labelled:
 
 def known_labels(lake: Lake) -> pa.Table:
     """What training and evaluation go by: the labels, and the verdicts as labels."""
-    verdicts = [row | {"label": _LABEL_OF[row["verdict"]]} for row in lake.read("verdicts", VERDICTS).to_pylist()]
-    labels = pa.Table.from_pylist(lake.read("labels", LABELS).to_pylist() + verdicts, LABELS)
+    verdicts = lake.read("verdicts", VERDICTS).drop_columns("volume_m3").to_pylist()  # the detector's, not a known one
+    rows = lake.read("labels", LABELS).to_pylist() + [row | {"label": _LABEL_OF[row["verdict"]]} for row in verdicts]
+    labels = followed(pa.Table.from_pylist(rows, LABELS), readings_ledger(lake).contents.moves)
     return labels.sort_by([(name, "ascending") for name in ("well", "start_time", "end_time", "label")])
 
 
@@ -67,7 +72,7 @@ def label(
     if not statements:
         raise InputError(f"{path} holds no {'verdict' if holds_verdicts else 'label'}; fill in at least one row")
     if holds_verdicts:
-        return judge(lake, statements)
+        return keep_verdicts(lake, statements)
     result, kept = Labelled(), wells.with_readings(statements)
     if not kept:
         first = statements[0]
@@ -85,7 +90,7 @@ def label(
         result.notes.append("every loss starts and ends on a quarter hour, so --tolerance is taken as 15 minutes")
     if rest_normal:
         kept += [Statement(0, "normal", well, *wells.span(well)) for well in sorted({str(it.well) for it in kept})]
-    _keep(lake, kept, tolerance or timedelta(0), source, replace)
+    _keep(lake, wells, kept, tolerance or timedelta(0), source, replace)
     if dropped := _no_longer_said(lake, source, statements):
         result.notes.append(
             f"the lake still has {counted(dropped, 'earlier loss label')} that this file no longer holds; if they were "
@@ -107,41 +112,69 @@ def mark_normal(lake: Lake, well: str, replace: bool = False) -> Labelled:
     wells = StoredWells(lake)
     name = wells.named(well)
     whole = [Statement(0, "normal", name, *wells.span(name))]
-    _keep(lake, whole, timedelta(0), None, replace)
+    _keep(lake, wells, whole, timedelta(0), None, replace)
     return Labelled().count(whole)
 
 
-def judge(lake: Lake, statements: Sequence[Statement]) -> Labelled:
+def keep_verdicts(lake: Lake, statements: Sequence[Statement]) -> Labelled:
     """An id that the lake no longer has, after a rescoring, falls back on the times that came with it."""
-    events, wells = lake.read("events", EVENTS), StoredWells(lake)
+    scored, wells, result = scoring_ledger(lake).contents.wells, StoredWells(lake), Labelled()
+    events = lake.read("events", EVENTS)
     named = events.filter(pc.is_in(events["event_id"], pa.array([it.event_id for it in statements], pa.string())))
-    spans = {row["event_id"]: (row["well"], row["onset_time"], row["end_time"]) for row in named.to_pylist()}
-    placed = []
+    by_id, judged_time = {row["event_id"]: row for row in named.to_pylist()}, datetime.now(UTC)
+    placed, new = list[Statement](), list[dict[str, Any]]()
     for each in statements:
-        well, start, end = spans.get(each.event_id, (each.well, each.start, each.end))
-        if well is None:
+        if event := by_id.get(each.event_id):
+            each = _as_seen(each, event, result.notes)
+        if each.well is None:
             raise InputError(f"the lake has no event {quoted(each.event_id)}; see `SELECT event_id FROM events`")
-        placed.append(Statement(each.row, each.says, well, start, end or wells.span(well)[1], event_id=each.event_id))
-    judged_time = datetime.now(UTC)
+        # Its author saw the results, which may be behind the readings.
+        well = scored.get(each.well)
+        end = each.end or (Scope.of(well).scored_to if well else wells.span(each.well)[1])
+        placed.append(each)
+        new.append(
+            _row(each._replace(end=end))
+            | {"verdict": each.says, "event_id": each.event_id, "judged_time": judged_time, "volume_m3": each.volume_m3}
+            | {"revision": well.revision if well else wells.revision}
+        )
 
     def change(table: pa.Table) -> pa.Table:
         by_well: dict[str | None, list[dict[str, Any]]] = {}
         for row in table.to_pylist():
             by_well.setdefault(row["well"], []).append(row)
-        for each in placed:
-            rows = by_well.setdefault(each.well, [])
-            rows[:] = [row for row in rows if row["end_time"] <= each.start or row["start_time"] >= each.end]
-            rows.append(_row(each) | {"verdict": each.says, "event_id": each.event_id, "judged_time": judged_time})
+        for row in new:
+            rows = by_well.setdefault(row["well"], [])
+            rows[:] = [it for it in rows if it["end_time"] <= row["start_time"] or it["start_time"] >= row["end_time"]]
+            rows.append(row)
         return pa.Table.from_pylist([row for rows in by_well.values() for row in rows], VERDICTS)
 
     lake.update("verdicts", VERDICTS, change)
-    return Labelled().count(placed)
+    return result.count(placed)
 
 
-def _keep(lake: Lake, statements: Sequence[Statement], tolerance: timedelta, source: str | None, replace: bool) -> None:
+def _as_seen(verdict: Statement, event: Mapping[str, Any], notes: list[str]) -> Statement:
+    """The event's span and volume, unless the verdict comes with an export that the event has since outgrown."""
+    end, volume = event["end_time"], event["volume_m3"]
+    if verdict.says == "dismissed" and verdict.volume_m3 is not None and has_outgrown(verdict.volume_m3, volume or 0):
+        notes.append(
+            f"row {verdict.row} dismisses an event of {verdict.volume_m3:.1f} m3, which is now {volume:.1f} m3, so it "
+            f"stays to be reviewed; if it is still no loss, add --dismiss {verdict.event_id}"
+        )
+        end, volume = event["alarm_time"], verdict.volume_m3
+    return verdict._replace(well=event["well"], start=event["onset_time"], end=end, volume_m3=volume)
+
+
+def _keep(
+    lake: Lake,
+    wells: StoredWells,
+    statements: Sequence[Statement],
+    tolerance: timedelta,
+    source: str | None,
+    replace: bool,
+) -> None:
     new = [
         _row(each)
-        | {"label": each.says, "source": source}
+        | {"label": each.says, "source": source, "revision": wells.revision}
         | (
             {"tolerance_s": round(tolerance.total_seconds()), "volume_m3": each.volume_m3}
             if each.says == "loss"
@@ -152,7 +185,7 @@ def _keep(lake: Lake, statements: Sequence[Statement], tolerance: timedelta, sou
     dropped = {each.well for each in statements} if replace else set()
 
     def change(table: pa.Table) -> pa.Table:
-        rows = [row for row in table.to_pylist() if row["well"] not in dropped] + new
+        rows = [row for row in followed(table, wells.moves).to_pylist() if row["well"] not in dropped] + new
         once = {(row["well"], row["start_time"], row["end_time"], row["label"]): row for row in rows}
         return pa.Table.from_pylist(list(once.values()), LABELS)
 

@@ -1,37 +1,72 @@
 """Events as people review them: each with its verdict, and the report day on which it rang."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
 from lcspark.domain.labels import VERDICTS
 from lcspark.domain.settings import WellSettings
 from lcspark.domain.tables import EVENTS, STILL_OPEN
+from lcspark.domain.times import moment_at
 from lcspark.lake import Lake
-from lcspark.lake.scoring import scoring_ledger
+from lcspark.lake.scoring import ScoredWell, scoring_ledger
 
 JUDGED_EVENTS = EVENTS.append(pa.field("day", pa.date32())).append(pa.field("verdict", pa.string()))
 
+_RESCORING_SLACK = timedelta(minutes=1)  # by which the same event's times may differ
+# An event has outgrown a dismissal once it has gained both of these.
+_GROWTH_M3 = 1.0  # what a rig aims to notice
+_GROWTH_SHARE = 0.25
+
+Row = dict[str, Any]
+
+
+class Scope(NamedTuple):
+    """What the verdicts on a well's events need to know of it."""
+
+    settings: WellSettings
+    scored_to: datetime
+
+    @classmethod
+    def of(cls, well: ScoredWell) -> "Scope":
+        return cls(well.settings, moment_at(max((file.last for file in well.files["scores"]), default=0)))
+
 
 def judged_events(lake: Lake) -> pa.Table:
-    settings = {name: well.settings for name, well in scoring_ledger(lake).contents.wells.items()}
-    return with_verdicts(lake.read("events", EVENTS), lake.read("verdicts", VERDICTS), settings)
+    wells = {name: Scope.of(well) for name, well in scoring_ledger(lake).contents.wells.items()}
+    return with_verdicts(lake.read("events", EVENTS), lake.read("verdicts", VERDICTS), wells)
 
 
-def with_verdicts(events: pa.Table, verdicts: pa.Table, settings: Mapping[str, WellSettings]) -> pa.Table:
+def with_verdicts(events: pa.Table, verdicts: pa.Table, wells: Mapping[str, Scope]) -> pa.Table:
     """By well and time. An event takes the verdict that overlaps it longest, since rescoring can change its id."""
-    by_well: dict[str, list[dict[str, Any]]] = {}
+    by_well: dict[str, list[Row]] = {}
     for verdict in verdicts.to_pylist():
         by_well.setdefault(verdict["well"], []).append(verdict)
     rows = events.sort_by([("well", "ascending"), ("alarm_time", "ascending")]).to_pylist()
     for row in rows:
-        start, end = row["onset_time"], row["end_time"] or STILL_OPEN
-        overlaps = [
-            (min(end, it["end_time"]) - max(start, it["start_time"]), it["judged_time"], it["verdict"])
-            for it in by_well.get(row["well"], ())
-            if (it["start_time"] < end and start < it["end_time"]) or it["event_id"] == row["event_id"]
-        ]
-        row["verdict"] = max(overlaps)[-1] if overlaps else None
-        row["day"], _ = (settings.get(row["well"]) or WellSettings()).report_day(row["alarm_time"])
+        settings, scored_to = wells.get(row["well"]) or Scope(WellSettings(), STILL_OPEN)
+        row["verdict"] = _verdict_on(row, row["end_time"] or scored_to, by_well.get(row["well"], ()))
+        row["day"], _ = settings.report_day(row["alarm_time"])
     return pa.Table.from_pylist(rows, JUDGED_EVENTS)
+
+
+def has_outgrown(seen_m3: float, volume_m3: float) -> bool:
+    return volume_m3 - seen_m3 > max(_GROWTH_M3, _GROWTH_SHARE * seen_m3)
+
+
+def _verdict_on(event: Row, end: datetime, verdicts: Sequence[Row]) -> str | None:
+    def overlap(verdict: Row) -> timedelta:
+        return min(end, verdict["end_time"]) - max(event["onset_time"], verdict["start_time"])
+
+    own = [it for it in verdicts if overlap(it) > timedelta(0) or it["event_id"] == event["event_id"]]
+    dismissals = [it for it in own if it["verdict"] == "dismissed"]
+    length, volume = end - event["onset_time"], event["volume_m3"] or 0.0
+    unseen = length - sum((max(overlap(it), timedelta(0)) for it in dismissals), timedelta(0))
+    if dismissals and unseen > _RESCORING_SLACK:  # a dismissal covers only what its author could see
+        volumes = [it["volume_m3"] for it in dismissals]
+        # Format 1 did not record the volume that was seen.
+        if volume * (unseen / length) > _GROWTH_M3 if None in volumes else has_outgrown(sum(volumes), volume):
+            own = [it for it in own if it["verdict"] != "dismissed"]
+    return max(own, key=lambda it: (overlap(it), it["judged_time"]))["verdict"] if own else None

@@ -2,22 +2,20 @@
 
 import difflib
 from collections.abc import Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
 
 from lcspark.domain.errors import InputError
+from lcspark.domain.times import microseconds, moment_at, times
 from lcspark.lake import Lake
 from lcspark.lake.intake import READINGS, readings_ledger
-from lcspark.lake.series import times
 from lcspark.readers.problems import quoted
 from lcspark.readers.profile import FileRule
 from lcspark.readers.well_names import renamed, tidy
 from lcspark.workflows.labels.file import Statement
 from lcspark.workflows.spreadsheet import unguarded
-
-_EPOCH, _MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
 
 
 class StoredWells:
@@ -25,7 +23,9 @@ class StoredWells:
 
     def __init__(self, lake: Lake) -> None:
         self._lake = lake
-        self.readings = {name: well for name, well in readings_ledger(lake).contents.wells.items() if well.files}
+        ledger = readings_ledger(lake)
+        self.readings = {name: well for name, well in ledger.contents.wells.items() if well.files}
+        self.revision, self.moves = ledger.version, ledger.contents.moves
 
     def in_file(self, path: Path, rule: FileRule, names: Sequence[str]) -> list[str]:
         """The lake's name for each of a file's wells, as ingest would have named them under the same rule."""
@@ -59,7 +59,7 @@ class StoredWells:
 
     def span(self, well: str) -> tuple[datetime, datetime]:
         files = self.readings[well].files
-        return _EPOCH + files[0].first * _MICROSECOND, _EPOCH + files[-1].last * _MICROSECOND
+        return moment_at(files[0].first), moment_at(files[-1].last)
 
     def with_readings(self, statements: Sequence[Statement]) -> list[Statement]:
         by_well: dict[str, list[Statement]] = {}
@@ -67,7 +67,7 @@ class StoredWells:
             by_well.setdefault(str(each.well), []).append(each)
         found = []
         for well, own in by_well.items():
-            bounds = [[((moment or _EPOCH) - _EPOCH) // _MICROSECOND for moment in (it.start, it.end)] for it in own]
+            bounds = [[microseconds(moment) if moment else 0 for moment in (it.start, it.end)] for it in own]
             (starts, ends), has_readings = np.array(bounds).T, np.zeros(len(own), bool)
             for file in self.readings[well].files:
                 if (~has_readings & (starts <= file.last) & (ends >= file.first)).any():
