@@ -15,10 +15,11 @@ from lcspark.domain.progress import no_progress
 from lcspark.evaluation.figures import Figures
 from lcspark.lake.store import Store
 from lcspark.simulate import simulate_well
-from lcspark.training.config import NETWORKS, TrainConfig
+from lcspark.training.config import TrainConfig
 from lcspark.training.data.wells import LabelledWell
+from lcspark.training.families.network import NETWORKS
 from lcspark.training.replays import replay_all
-from lcspark.training.trials import SharedFolds, score
+from lcspark.training.sweep.trials import SharedFolds, score
 from lcspark.training.validation import Study
 from lcspark.workflows.engine import in_turn
 
@@ -54,12 +55,12 @@ def fitted_candidates(wells, scratch):
     """Each with its description and the wells that it did not see."""
     for recipe, for_networks in RECIPES.items():
         configs = list(candidates(recipe, for_networks))
-        study = Study.in_memory(wells, configs[0], in_turn)
+        study = Study.in_memory(wells, configs[0])
         shared = SharedFolds(study, configs, Store(scratch), recipe)
         shared.prepare(in_turn, no_progress)
         training, unseen = next(study.folds(configs[0]))
         for each in configs:
-            gan = f", {each.augmentation.generator} 2x" * each.augmentation.needs_a_gan
+            gan = f", {each.augmentation.generator} 2x" if each.augmentation.needs_a_gan else ""
             yield f"{recipe} {each.model.settings}{gan}", shared.fit(0, training, each), unseen
         if recipe == "balance":
             for settings in ({}, {"afresh": True, "trees": 200}):
@@ -73,7 +74,7 @@ def main():
     parser.add_argument("--keep", type=Path, help="keep each family's best model here")
     options = parser.parse_args()
     simulated = (simulate_well(f"family-{number}", 48, SEED) for number in range(2 * options.wells))
-    wells, best = [LabelledWell.in_memory(well.readings, well.labels) for well in simulated], {}
+    wells, best = [LabelledWell.simulated(well) for well in simulated], {}
     with tempfile.TemporaryDirectory() as scratch:
         for words, model, unseen in fitted_candidates(wells, scratch):
             figures = {name: it.value for name, it in Figures.of(replay_all(model, unseen, in_turn)).estimates.items()}

@@ -2,14 +2,11 @@
 
 import argparse
 import tempfile
-from dataclasses import replace
 from pathlib import Path
-
-import numpy as np
 
 from benchmarks.detection import HOURS, SEED, judge
 from lcspark.simulate import simulate_well
-from lcspark.training.build_bundled import build, simulated_examples
+from lcspark.training.build_bundled import build, simulated_windows
 
 CHOICES = {
     "all": {"balance", "wavelet", "shapelet"},
@@ -30,15 +27,13 @@ def main():
     parser.add_argument("--wells", type=int, default=200)
     parser.add_argument("--keep", type=Path, help="keep the model folders here")
     arguments = parser.parse_args()
-    examples = simulated_examples(arguments.training_wells)
+    windows = simulated_windows(arguments.training_wells)
     names = [f"unseen-{number}" for number in range(arguments.wells)]
     wells = {name: simulate_well(name, HOURS, SEED, varied=True) for name in names}
     with tempfile.TemporaryDirectory() as scratch:
         for title, families in CHOICES.items():
-            kept = np.flatnonzero([family(name) in families for name in examples.names])
-            chosen = {part: [getattr(examples, part)[place] for place in kept] for part in ("names", "directions")}
             folder = (arguments.keep or Path(scratch)) / title
-            model = build(replace(examples, features=examples.features[:, kept], **chosen), folder)
+            model = build(windows, folder, lambda name, families=families: family(name) in families)
             losses, false_a_day, _ = judge(wells, model, "normal")
             caught, minutes = losses.minutes.notna().mean(), losses.minutes.fillna(30).clip(upper=30).mean()
             print(f"{title:13} caught {caught:.0%}, {minutes:.1f} min to alarm, {false_a_day:.2f} false alarms a day")

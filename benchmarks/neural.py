@@ -75,15 +75,15 @@ def sweep(hours, n_trials):
     from lcspark.simulate import simulate_well
     from lcspark.training.config import Evaluation, load_config
     from lcspark.training.data.wells import LabelledWell
-    from lcspark.training.sweep_config import SweepConfig
-    from lcspark.training.trials import SharedFolds
+    from lcspark.training.sweep.config import SweepConfig
+    from lcspark.training.sweep.trials import SharedFolds
     from lcspark.training.validation import Study
     from lcspark.workflows.engine import in_turn
 
     trials = load_config(ROOT / "conf/sweep-quick.toml", SweepConfig).trials()[:n_trials]
     configs = [trial.config.model_copy(update={"evaluation": Evaluation(folds=2, tested=1)}) for trial in trials]
     wells = [simulate_well(f"well-{number}", hours, 0, losses_per_day=96 / hours) for number in range(6)]
-    study = Study.in_memory([LabelledWell.in_memory(it.readings, it.labels) for it in wells], configs[0], in_turn)
+    study = Study.in_memory([LabelledWell.simulated(well) for well in wells], configs[0])
 
     def sharing():
         with tempfile.TemporaryDirectory() as folder:
@@ -110,14 +110,14 @@ def sines(iterations):
     frequencies, phases = np.random.default_rng(0).uniform(0, 0.1, (2, 10_000, 5, 1))
     real = (np.sin(frequencies * np.arange(24) + phases) + 1) / 2
     classes = np.digitize(frequencies[:, 0, 0], [1 / 30, 2 / 30])
-    judge = ExtraTreesClassifier(30, random_state=0).fit(real.reshape(len(real), -1), classes)
+    trees = ExtraTreesClassifier(30, random_state=0).fit(real.reshape(len(real), -1), classes)
     made = RCGAN(iterations=iterations).fit(real, classes).sample(len(real), classes)
-    share = judge.score(made.reshape(len(made), -1), classes)
+    share = trees.score(made.reshape(len(made), -1), classes)
     print(f"RCGAN on three classes of frequency: {share:.1%} recognised as their class (target 90%)", flush=True)
     made = TimeGAN(iterations=iterations, random_state=1).fit(real).sample(len(real))
-    print(f"TimeGAN, by its paper's judge: {check_generated(real, made, as_published=True)}")
+    print(f"TimeGAN, by its paper's GRU: {check_generated(real, made, as_published=True)}")
     print("  (targets: discriminative under 0.05, predictive under 0.10; published: 0.011 and 0.093)")
-    print(f"TimeGAN, by the stricter judge that `train` uses: {check_generated(real, made)}")
+    print(f"TimeGAN, by the stricter GRU that `train` uses: {check_generated(real, made)}")
 
 
 if __name__ == "__main__":

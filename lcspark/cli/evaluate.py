@@ -55,17 +55,16 @@ def evaluate(
     from lcspark.workflows.registry import find_model
 
     if paper is not None:
-        from lcspark.training.papers.paper_b import paper_b_table
-        from lcspark.training.papers.paper_gans import paper_a_tables, paper_b_chain_tables
+        from lcspark.training.papers import shapelet, wavelet
 
-        with_gans = {"a": paper_a_tables, "b-gan": paper_b_chain_tables}
+        with_gans = {"a": wavelet.tables, "b-gan": shapelet.gan_tables}
         if paper.lower() not in ("b", *with_gans) or configs or lake or model or master:
             raise InputError(
                 "--paper takes a, b or b-gan, and simulates its wells: give it no training file, model, lake or master"
             )
         with progress_bar("Running the paper's table") as progress:
             if paper.lower() == "b":
-                table = paper_b_table(wells, hours, seed, progress)
+                table = shapelet.tables(wells, hours, seed, progress)
             else:
                 table = with_gans[paper.lower()](wells, hours, seed, iterations, progress)
         say(table)
@@ -76,16 +75,16 @@ def evaluate(
     settings = [read_settings(path, TrainConfig) for path in configs or ()]
     with storage_failures_reported(), progress_bar("Evaluating") as progress:
         opened, engine = Lake(lake), on_spark(master) if master else in_process
-        judgements = workflow.evaluate(
+        results = workflow.evaluate(
             opened, settings, [find_model(opened, name) for name in model or ()], engine, progress
         )
-        figures = [Figures.of(each.tallies) for each in judgements]
-        names = [each.name + " (leaks)" * bool(each.leaks) for each in judgements]
+        figures = [Figures.of(each.tallies) for each in results]
+        names = [f"{each.name} (leaks)" if each.leaks else each.name for each in results]
         say(f"On wells held out, with 95% intervals:\n{side_by_side(list(zip(names, figures, strict=True)))}")
-        workflow.write_evaluation(judgements, figures, out)
-    for each in judgements:
+        workflow.write_evaluation(results, figures, out)
+    for each in results:
         if each.leaks:
             warn(f"{each.name} is flattered, and can never be promoted: {' and '.join(each.leaks)}.")
     for caution in dict.fromkeys(own.caution for own in figures if own.caution):
         warn(caution)
-    say(f"Judged {', '.join(each.name for each in judgements)}; figures and curves are in {out}")
+    say(f"Judged {', '.join(each.name for each in results)}; figures and curves are in {out}")

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from lcspark.cli.console import warn
-from lcspark.domain.errors import InputError
 
 if TYPE_CHECKING:
     from lcspark.evaluation.figures import Figures
@@ -23,12 +22,7 @@ def read_settings(path: Path, form: "type[Config]") -> "Config":
     from lcspark.workflows.examples import refuse_uncopied
 
     refuse_uncopied(path)
-    try:
-        return load_config(path, form)
-    except InputError as error:
-        if ", at sweep: " not in str(error):
-            raise
-        raise InputError(f"{error}; `lcspark sweep` needs a [sweep] table, and no other command takes one") from None
+    return load_config(path, form)
 
 
 def warn_if_no_better(figures: "Mapping[str, Figures]") -> None:

@@ -67,7 +67,7 @@ def models(
 
 
 def _list(lake: "Lake") -> None:
-    from lcspark.evaluation.figures import DESCRIPTIONS
+    from lcspark.evaluation.figures import shown
     from lcspark.evaluation.tables import aligned
     from lcspark.lake.catalog import HEADLINES
     from lcspark.readers.problems import counted
@@ -75,8 +75,8 @@ def _list(lake: "Lake") -> None:
 
     known, promoted = listed(lake), promoted_name(lake)
     rows = [
-        ["*" * (row["model"] == promoted), row["model"], f"{row['added_time']:%F %R}"]
-        + ["-" if row[name] is None else format(row[name], DESCRIPTIONS[name][1]) for name in HEADLINES]
+        ["*" if row["model"] == promoted else "", row["model"], f"{row['added_time']:%F %R}"]
+        + [shown(name, row[name]) for name in HEADLINES]
         for row in known
     ]
     if rows:
@@ -112,8 +112,8 @@ def _try(lake: "Lake", name: str, master: str | None) -> None:
     from lcspark.workflows.registry import find_model
 
     with progress_bar("Scoring the history") as progress:
-        trial = try_candidate(lake, find_model(lake, name), on_spark(master) if master else in_process, progress)
-    changes = trial.changes.to_pylist()
+        run = try_candidate(lake, find_model(lake, name), on_spark(master) if master else in_process, progress)
+    changes = run.changes.to_pylist()
     rows = [
         [
             row["well"],
@@ -124,13 +124,13 @@ def _try(lake: "Lake", name: str, master: str | None) -> None:
     ]
     if rows:
         say(aligned([["well", "change", "alarm now (UTC)", "candidate's alarm"], *rows]))
-    for well, reason in trial.failures.items():
+    for well, reason in run.failures.items():
         warn(f"error: well {well} was not scored: {reason}")
     counts = ", ".join(
         f"{sum(row['change'] == kind for row in changes):,} {kind}" for kind in ("gained", "lost", "moved")
     )
-    say(f"The candidate finds {trial.events:,} events: {counts}; all are in {lake.uri}/{trial.folder}/changes")
-    if trial.failures:
+    say(f"The candidate finds {run.events:,} events: {counts}; all are in {lake.uri}/{run.folder}/changes")
+    if run.failures:
         raise typer.Exit(1)
 
 

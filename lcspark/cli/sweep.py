@@ -29,14 +29,14 @@ def sweep(
     from lcspark.lake import Lake
     from lcspark.ray.training import on_ray_train
     from lcspark.ray.tuning import RayTune
-    from lcspark.training import sweep as workflow
-    from lcspark.training.sweep_config import SweepConfig
+    from lcspark.training.sweep import search as workflow
+    from lcspark.training.sweep.config import SweepConfig
 
     settings = read_settings(config, SweepConfig)
     with storage_failures_reported(), progress_bar("Sweeping") as progress:
         opened = Lake(lake)
         with on_ray_train(opened, settings.ray, address, say, progress) as engine:
-            swept = workflow.sweep(opened, settings, RayTune(engine.cluster), out, say, progress)
+            swept = workflow.sweep(opened, settings, RayTune(engine.cluster), out, say, progress, engine)
     names = ["trial", "classifier", "settings", "generator", "augmentation_factor", "n_shapelets", "balance"]
     names += ["events_caught", "false_alarms_per_day", "accuracy", "status"]
     forms = {name: form for name, (_, form) in DESCRIPTIONS.items()}
@@ -51,7 +51,7 @@ def sweep(
     warn_if_no_better(swept.figures)
     if caution := swept.figures[settings.name].caution:
         warn(caution)
-    resumed = f" ({swept.resumed} from an earlier run)" * bool(swept.resumed)
+    resumed = f" ({swept.resumed} from an earlier run)" if swept.resumed else ""
     say(
         f"{len(rows)} trials{resumed} of {swept.sweep} are in the `trials` table, and plotted in {out}; "
         f"`lcspark models promote {swept.winner}` puts the winner to use"

@@ -1,6 +1,5 @@
 """`lcspark train`."""
 
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -36,9 +35,11 @@ def train(
 
     settings = read_settings(config, TrainConfig)
     with storage_failures_reported(), progress_bar("Training") as progress:
-        opened = Lake(lake)
-        run = partial(workflow.train, opened, settings, on_spark(master) if master else in_process, out, progress)
-        trained = train_on_ray(run, opened, settings, address, out, say, progress) if settings.is_neural else run()
+        opened, engine = Lake(lake), on_spark(master) if master else in_process
+        if settings.is_neural:
+            trained = train_on_ray(opened, settings, engine, address, out, say, progress)
+        else:
+            trained = workflow.train(opened, settings, engine, out, progress)
     if trained.figures:
         say(f"On wells held out, with 95% intervals:\n{side_by_side(list(trained.figures.items()))}")
     warn_if_no_better(trained.figures)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import pkgutil
 from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib import import_module
@@ -11,6 +12,7 @@ from typing import Any, Protocol, get_args
 import numpy as np
 from safetensors import SafetensorError
 
+from lcspark.detector import scorers
 from lcspark.detector.tracing import Traces
 from lcspark.domain.errors import InputError
 from lcspark.domain.places import local_path
@@ -19,13 +21,6 @@ from lcspark.domain.settings import Sensitivity
 FORMAT = 1
 MANIFEST = "manifest.json"
 BUNDLED = Path(__file__).with_name("bundled")
-
-# Each kind's class, imported only when a model of that kind is loaded. It has `load(folder, settings)`.
-KINDS = {
-    "boosted": "lcspark.detector.scorers.boosted:BoostedTrees",
-    "network": "lcspark.detector.scorers.network:NetworkWindows",
-    "classifier": "lcspark.detector.scorers.classifier:ClassifiedWindows",
-}
 
 
 class Scorer(Protocol):
@@ -57,11 +52,10 @@ class Model:
 
 def save_model(folder: Path, label: str, scorer: Scorer, thresholds: Mapping[str, float], **facts: Any) -> Model:
     """`facts` record how it was made: its settings, seed and figures."""
-    kinds = {path: kind for kind, path in KINDS.items()}
     folder.mkdir(parents=True, exist_ok=True)
     manifest = {
         "format": FORMAT,
-        "kind": kinds[f"{type(scorer).__module__}:{type(scorer).__name__}"],
+        "kind": type(scorer).__module__.removeprefix(f"{scorers.__name__}."),
         "label": label,
         "thresholds": dict(thresholds),
         **facts,
@@ -78,10 +72,10 @@ def load_model(folder: Path | str | None = None) -> Model:
         raise InputError(f"{folder} is not a model: it has no {MANIFEST}. Give a folder written by `lcspark train`")
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
-        if manifest["format"] > FORMAT or manifest["kind"] not in KINDS:
+        kinds = {module.name for module in pkgutil.iter_modules(scorers.__path__)}
+        if manifest["format"] > FORMAT or manifest["kind"] not in kinds:
             raise InputError(f"the model in {folder} was made by a newer lcspark; upgrade to use it")
-        module, _, name = KINDS[manifest["kind"]].partition(":")
-        scorer = getattr(import_module(module), name).load(folder, manifest["scorer"])
+        scorer = import_module(f"{scorers.__name__}.{manifest['kind']}").load(folder, manifest["scorer"])
         thresholds = {level: float(manifest["thresholds"][level]) for level in get_args(Sensitivity)}
         return Model(f"{manifest['label']}-{_digest(folder, manifest)}", folder, scorer, thresholds, manifest)
     except InputError:

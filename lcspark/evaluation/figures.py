@@ -24,12 +24,6 @@ class Estimate(BaseModel):
     low: float | None = None
     high: float | None = None
 
-    def show(self, form: str) -> str:
-        if self.value is None:
-            return "-"
-        interval = "" if self.low is None else f" ({self.low:{form}} to {self.high:{form}})"
-        return f"{self.value:{form}}{interval}"
-
 
 class Figures(BaseModel):
     wells: int
@@ -66,6 +60,12 @@ class Figures(BaseModel):
             estimates=estimates,
         )
 
+    def show(self, name: str, interval: bool = True) -> str:
+        it = self.estimates[name]
+        if interval and it.value is not None and it.low is not None:
+            return f"{shown(name, it.value)} ({shown(name, it.low)} to {shown(name, it.high)})"
+        return shown(name, it.value)
+
     def is_no_better_than(self, other: Self) -> bool:
         """In losses caught and in false alarms alike."""
         (caught, rate), (other_caught, other_rate) = (
@@ -99,6 +99,10 @@ DESCRIPTIONS = {
     "roc_auc": ("area under the ROC curve", ".3f"),
     "average_precision": ("average precision", ".3f"),
 }
+
+
+def shown(name: str, value: float | None) -> str:
+    return "-" if value is None else format(value, DESCRIPTIONS[name][1])
 
 
 def curves(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

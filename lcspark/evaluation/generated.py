@@ -10,12 +10,13 @@ from pydantic import BaseModel
 from torch import Tensor, nn
 
 from lcspark.models.neural.cases import as_cases, batch_of, channel_scales
-from lcspark.models.neural.fitting import Crew, Descent, one_thread
+from lcspark.models.neural.fitting import Descent, Worker, one_thread
 from lcspark.models.neural.generating import called_real
 from lcspark.models.neural.gru import recurrent
 
 _BATCH, _RATE, _PUBLISHED_RATE = 128, 5e-3, 1e-3
 _MOST_CASES = 4000  # of each kind, for the two scores
+_TRAINING_SHARE = 0.8
 _MOST_PLOTTED = 300
 _DTW_QUERIES, _DTW_CANDIDATES = 40, 8
 _COLLAPSED_BELOW, _COPYING_BELOW = 0.3, 0.25
@@ -42,7 +43,7 @@ def check_generated(
 ) -> GeneratedCheck:
     """Both are (case, channel, time). The two scores are the TimeGAN paper's: a GRU half as wide as the channels.
 
-    That paper's judge of real and generated learns slowly, from unscaled values, and can pass what is plainly wrong.
+    That paper's discriminating GRU learns slowly, from unscaled values, and can pass what is plainly wrong.
     Ours sees standardised values and learns five times as fast, unless `as_published` is set for comparing figures.
     """
     random = np.random.default_rng(seed)
@@ -93,42 +94,42 @@ def _ratio(above: float, below: float) -> float:
     return above / below if below else 1.0
 
 
-def _judge(
+def _fitted_gru(
     inputs: int, cases: int, loss_of: Callable[[nn.Module, Tensor], Tensor], iterations: int, rate: float = _RATE
 ) -> nn.Module:
     """A small GRU, trained on batches of so many cases."""
-    judge = recurrent(inputs, max(2, (inputs + 1) // 2), 1, 1).requires_grad_(False)
-    descent, crew = Descent([judge], rate), Crew(device=torch.device("cpu"))
+    gru = recurrent(inputs, max(2, (inputs + 1) // 2), 1, 1).requires_grad_(False)
+    descent, worker = Descent([gru], rate), Worker(device=torch.device("cpu"))
     for done in range(iterations):
-        descent.step(lambda: loss_of(judge, torch.randint(cases, (_BATCH,))), done / iterations, crew)
-    return judge
+        descent.step(lambda: loss_of(gru, torch.randint(cases, (_BATCH,))), done / iterations, worker)
+    return gru
 
 
 def _discriminative(real: Tensor, made: Tensor, iterations: int, as_published: bool) -> float:
-    cut = max(1, len(real) * 4 // 5)
+    cut = max(1, int(len(real) * _TRAINING_SHARE))
     if not as_published:
         means, spreads = real.mean((0, 2), keepdim=True), real.std((0, 2), keepdim=True) + 1e-6
         real, made = (real - means) / spreads, (made - means) / spreads
 
-    def margins(judge: nn.Module, places: Tensor | slice) -> Tensor:
-        """Positive where the judge is right."""
-        of_real, of_made = judge(batch_of(torch.cat([real[places], made[places]]), slice(None)))[-1, 0].chunk(2)
+    def margins(gru: nn.Module, places: Tensor | slice) -> Tensor:
+        """Positive where the GRU is right."""
+        of_real, of_made = gru(batch_of(torch.cat([real[places], made[places]]), slice(None)))[-1, 0].chunk(2)
         return torch.cat([of_real, -of_made])
 
     rate = _PUBLISHED_RATE if as_published else _RATE
-    judge = _judge(real.shape[1], cut, lambda *batch: called_real(margins(*batch)), iterations, rate)
-    return abs(float((margins(judge, slice(cut, None)) > 0).float().mean()) - 0.5)
+    gru = _fitted_gru(real.shape[1], cut, lambda *batch: called_real(margins(*batch)), iterations, rate)
+    return abs(float((margins(gru, slice(cut, None)) > 0).float().mean()) - 0.5)
 
 
 def _predictive(real: Tensor, made: Tensor, iterations: int) -> float:
     """The last channel's next value, from the other channels, or from itself if it is alone."""
     inputs = max(1, real.shape[1] - 1)
 
-    def error(judge: nn.Module, batch: Tensor) -> Tensor:
-        return (judge(batch[:-1, :inputs]).sigmoid()[:, 0] - batch[1:, -1]).abs().mean()
+    def error(gru: nn.Module, batch: Tensor) -> Tensor:
+        return (gru(batch[:-1, :inputs]).sigmoid()[:, 0] - batch[1:, -1]).abs().mean()
 
-    judge = _judge(inputs, len(made), lambda judge, places: error(judge, batch_of(made, places)), iterations)
-    return float(error(judge, batch_of(real, slice(None))))
+    gru = _fitted_gru(inputs, len(made), lambda gru, places: error(gru, batch_of(made, places)), iterations)
+    return float(error(gru, batch_of(real, slice(None))))
 
 
 def _nearest(queries: np.ndarray, real: np.ndarray, skip_itself: bool) -> float:

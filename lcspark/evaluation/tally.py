@@ -29,9 +29,7 @@ def probability_counts(probabilities: np.ndarray, is_loss: np.ndarray, even_odds
 class WellTally:
     well: str
     truth: Truth
-    even_odds: float = (
-        0.5  # the probability that the model gives a window that looks as much like one class as the other
-    )
+    even_odds: float = 0.5  # the model's probability for a window that looks as much like one class as the other
     only: np.ndarray | None = None  # the times that count for the window figures; None means all
     scored_bins: np.ndarray = field(default_factory=lambda: np.zeros(2, np.int64))  # normal, then loss
     counts: np.ndarray = field(default_factory=lambda: np.zeros((2, STEPS), np.int64))
@@ -44,11 +42,11 @@ class WellTally:
         """Takes the detector's rows in the order that it gives them."""
         times = microseconds(scores["time"])
         labelled, probabilities = self.truth.at(times), scores["probability"].to_numpy()
-        judged = np.isfinite(probabilities) & (labelled != UNKNOWN)
-        self.scored_bins += np.bincount(labelled[judged], minlength=2)
+        counted = np.isfinite(probabilities) & (labelled != UNKNOWN)
+        self.scored_bins += np.bincount(labelled[counted], minlength=2)
         if self.only is not None:
-            judged &= np.isin(times, self.only)
-        self.counts += probability_counts(probabilities[judged], labelled[judged] != NORMAL, self.even_odds)
+            counted &= np.isin(times, self.only)
+        self.counts += probability_counts(probabilities[counted], labelled[counted] != NORMAL, self.even_odds)
 
         spans, pit = self.truth.catching_spans(), scores["pit_unexplained_m3"].to_numpy()
         for number, (first, end) in enumerate(np.searchsorted(times, spans + np.array([0, 1]))):

@@ -49,6 +49,10 @@ class Store:
         with suppress(FileNotFoundError):
             self.filesystem.delete_file(_inside(path))
 
+    def delete_folder(self, folder: str) -> None:
+        if self.names(folder):
+            self.filesystem.delete_dir(folder)
+
     def missing(self, paths: Sequence[str]) -> list[str]:
         found = self.filesystem.get_file_info(list(paths))
         return [path for path, entry in zip(paths, found, strict=True) if not entry.is_file]

@@ -7,16 +7,8 @@ from lcspark.domain.extras import require
 
 _MODULES = {
     "ShapeletTransform": "shapelet_transform",
-    "SVM": "classifiers",
-    "KNN": "classifiers",
-    "Logistic": "classifiers",
-    "ANN": "classifiers",
-    "XGBoost": "classifiers",
-    "RandomForest": "forest",
-    "FusionNet": "neural.networks",
-    "SerialNet": "neural.networks",
-    "LSTM": "neural.networks",
-    "BiLSTM": "neural.networks",
+    **dict.fromkeys(("SVM", "KNN", "Logistic", "ANN", "XGBoost", "RandomForest"), "classifiers"),
+    **dict.fromkeys(("FusionNet", "SerialNet", "LSTM", "BiLSTM"), "neural.networks"),
     "TimeGAN": "neural.timegan",
     "RCGAN": "neural.rcgan",
 }
@@ -26,5 +18,7 @@ __all__ = list(_MODULES)
 def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    require(name, "sklearn", *["torch"] * _MODULES[name].startswith("neural."))
+    require(name, "sklearn")
+    if _MODULES[name].startswith("neural."):
+        require(name, "torch")
     return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

@@ -30,15 +30,14 @@ def channel_features(
 
 def case_features(recipe: Recipe, shapelets: Sequence[Shapelet], cases: np.ndarray) -> np.ndarray:
     """The same for (case, channel, time), real or generated, of at least `recipe.rows` rows."""
-    channels = {name: cases[:, place].ravel() for place, name in enumerate(recipe.channels)}
-    return channel_features(recipe, shapelets, channels, _last_rows(cases))
+    return channel_features(recipe, shapelets, end_to_end(recipe, cases), last_rows(cases))
 
 
 def correlation(recipe: Recipe, cases: np.ndarray, is_loss: np.ndarray) -> float:
     """The size of the recipe's correlation between the label and the level of one channel's (case, time)."""
     from scipy.stats import pearsonr, spearmanr
 
-    values = levels(recipe, cases.ravel(), _last_rows(cases))
+    values = levels(recipe, cases.ravel(), last_rows(cases))
     values, is_loss = values[np.isfinite(values)], is_loss[np.isfinite(values)]
     if len(np.unique(values)) < 2 or len(np.unique(is_loss)) < 2:
         return 0.0
@@ -50,7 +49,11 @@ def levels(recipe: Recipe, series: np.ndarray, at: np.ndarray) -> np.ndarray:
     return smoothed if recipe.levels == "raw" else smoothed - _trailing_means(series, recipe.window, at)
 
 
-def _last_rows(cases: np.ndarray) -> np.ndarray:
+def end_to_end(recipe: Recipe, cases: np.ndarray) -> dict[str, np.ndarray]:
+    return {name: cases[:, place].ravel() for place, name in enumerate(recipe.channels)}
+
+
+def last_rows(cases: np.ndarray) -> np.ndarray:
     return np.arange(1, len(cases) + 1) * cases.shape[-1] - 1
 
 

@@ -1,8 +1,9 @@
 """What every estimator refuses alike."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from numbers import Integral
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,6 +24,26 @@ def as_refusal(what: str) -> Iterator[None]:
 def as_numbers(values: ArrayLike) -> np.ndarray:
     with as_refusal("cases must be numbers, and all of one shape"):
         return as_floats(values)
+
+
+def as_cases(given: ArrayLike, least_steps: int) -> np.ndarray:
+    """(case, channel, time), all known. A table of (case, time) is one channel."""
+    cases = as_numbers(given)
+    if cases.ndim not in (2, 3) or not cases.size or cases.shape[-1] < least_steps:
+        raise InputError(
+            f"cases must be a non-empty array of (case, channel, time) with at least {least_steps} step(s), "
+            f"not of shape {cases.shape}"
+        )
+    if not np.isfinite(cases).all():
+        raise InputError("a case holds missing (NaN) or infinite values; fill them or leave the case out")
+    return cases if cases.ndim == 3 else cases[:, None]
+
+
+def with_settings(estimator: Any, settings: Mapping[str, Any]) -> Any:
+    known = estimator.get_params()
+    if unknown := sorted(set(settings) - set(known)):
+        raise InputError(f"{type(estimator).__name__} has no setting {unknown[0]!r}; use {', '.join(known)}")
+    return estimator.set_params(**settings)
 
 
 def check_seed(seed: object) -> None:

@@ -1,7 +1,7 @@
-"""The shapelet paper's five classifiers of (row, feature), with its chosen settings as their defaults.
+"""Classifiers of (row, feature): the shapelet paper's five, with its settings as defaults, and a random forest.
 
-scikit-learn and XGBoost do the fitting. What they learn is kept as a `Scorer`, which makes every prediction, here and
-in the detector alike.
+scikit-learn and XGBoost do the fitting. What they learn is kept as a `CompiledClassifier`, which makes every
+prediction, here and in the detector alike.
 """
 
 import warnings
@@ -20,14 +20,16 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from lcspark.domain.errors import InputError
 from lcspark.models.checks import as_refusal, check_seed
+from lcspark.models.compiled import SVM_KERNELS, CompiledClassifier, to_probability
 from lcspark.models.saving import SavedEstimator
-from lcspark.models.scorers import SVM_KERNELS, Scorer, to_probability
 from lcspark.models.trees import tree_arrays
 
 Scaling = Literal["standard", "minmax"]
 _CALIBRATION_FOLDS = 3
 # Folds of a few unlike wells can give a sigmoid that is flat or falls, which would erase the machine or invert it.
 _LEAST_SPREAD = 0.1  # of the log odds
+_UNANIMOUS_LOG_ODDS = 7  # of a forest: trees that all agree are not certainty
+_SVM_STEPS_A_ROW = 200  # unbounded, the grid's polynomial kernels with a large C and gamma can run for hours
 
 
 class Classifier(ClassifierMixin, SavedEstimator):
@@ -53,8 +55,9 @@ class Classifier(ClassifierMixin, SavedEstimator):
         scales = {"means": means, "offsets": offsets, "spans": np.where(np.ptp(known, axis=0) > 0, spans, 1.0)}
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)  # the number of passes is a setting, not a failure
-            learned = self._learn(Scorer(self.form, scales).scaled(features), classes == 1)
-        self.scorer_ = Scorer(self.form, scales | {name: np.ascontiguousarray(a) for name, a in learned.items()})
+            learned = self._learn(CompiledClassifier(self.form, scales).scaled(features), classes == 1)
+        arrays = scales | {name: np.ascontiguousarray(array) for name, array in learned.items()}
+        self.scorer_ = CompiledClassifier(self.form, arrays)
         return self
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
@@ -76,7 +79,7 @@ class Classifier(ClassifierMixin, SavedEstimator):
 
     def _restore(self, facts: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
         self.classes_, self.n_features_in_ = np.array(facts["classes"]), len(arrays["means"])
-        self.scorer_ = Scorer(self.form, arrays)
+        self.scorer_ = CompiledClassifier(self.form, arrays)
 
 
 class SVM(Classifier):
@@ -92,8 +95,7 @@ class SVM(Classifier):
 
     def _learn(self, rows: np.ndarray, is_loss: np.ndarray) -> dict[str, np.ndarray]:
         kernel = _choose("kernel", self.kernel, {name: place for place, name in enumerate(SVM_KERNELS)})
-        # Unbounded, the grid's polynomial kernels with a large C and gamma can run for hours.
-        machine = SVC(kernel=self.kernel, C=self.C, gamma=self.gamma, max_iter=200 * len(rows))
+        machine = SVC(kernel=self.kernel, C=self.C, gamma=self.gamma, max_iter=_SVM_STEPS_A_ROW * len(rows))
         margins = cross_val_predict(machine, rows, is_loss, cv=_CALIBRATION_FOLDS, method="decision_function")
         sigmoid = LogisticRegression().fit(margins[:, None], is_loss)
         slope, offset = sigmoid.coef_[0, 0], sigmoid.intercept_[0]
@@ -210,13 +212,36 @@ class XGBoost(Classifier):
         return tree_arrays(XGBClassifier(**settings, n_jobs=1).fit(rows, is_loss).get_booster())
 
 
-CLASSIFIERS: dict[str, type[Classifier]] = {
-    "svm": SVM,
-    "knn": KNN,
-    "logistic": Logistic,
-    "ann": ANN,
-    "xgboost": XGBoost,
-}
+class RandomForest(Classifier):
+    """The wavelet paper's baseline, grown in one round of XGBoost. Its share of votes maps evenly to log odds."""
+
+    form = "trees"
+
+    def __init__(
+        self, n_estimators: int = 100, max_depth: int = 8, scaling: Scaling = "standard", random_state: int | None = 0
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.max_depth = max_depth
+        self.scaling = scaling
+        self.random_state = random_state
+
+    def _learn(self, rows: np.ndarray, is_loss: np.ndarray) -> dict[str, np.ndarray]:
+        import xgboost
+
+        options = {
+            "objective": "reg:squarederror",  # on two classes, the same splits as Gini impurity
+            "base_score": 0.5,
+            "eta": 1,
+            "lambda": 0,
+            "num_parallel_tree": self.n_estimators,
+            "max_depth": self.max_depth,
+            "subsample": 0.632,  # the share of rows in a bootstrap sample
+            "colsample_bynode": rows.shape[1] ** -0.5,
+            "seed": self.random_state or 0,
+            "nthread": 1,
+        }
+        trees = tree_arrays(xgboost.train(options, xgboost.DMatrix(rows, is_loss), 1))
+        return trees | {"leaves": trees["leaves"] * (2 * _UNANIMOUS_LOG_ODDS)}
 
 
 def _choose(setting: str, given: str, choices: Mapping[str, Any]) -> Any:

@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 
 from lcspark.domain.kernels import kernel
-from lcspark.models.scorers import Scorer, affine, to_probability
+from lcspark.models.compiled import CompiledClassifier, affine, to_probability
 
 MOST_SAMPLES = 10
 CONFIDENT_SHARE = 0.05
@@ -30,7 +30,9 @@ class OnlineHead:
     guard_is_loss: np.ndarray
 
     @classmethod
-    def around(cls, scorer: Scorer, features: np.ndarray, is_loss: np.ndarray, rate: float, seed: int) -> "OnlineHead":
+    def around(
+        cls, scorer: CompiledClassifier, features: np.ndarray, is_loss: np.ndarray, rate: float, seed: int
+    ) -> "OnlineHead":
         random = np.random.default_rng(seed)
         guard = np.concatenate([random.permutation(np.flatnonzero(side))[:_GUARD_ROWS] for side in (is_loss, ~is_loss)])
         rows = scorer.scaled(features[guard])
@@ -71,7 +73,7 @@ class OnlineHead:
         errors = (log_odds > 0) - to_probability(log_odds)
         weights = memory["weights"] + self.rate * (errors[:, None] * memory["waves"][: len(errors)]).sum(axis=0)
         waves = self._waves(self.guard_rows)
-        # Judged against the classifier as trained, so that small steps cannot add up to a slide.
+        # Compared with the classifier as trained, so that small steps cannot add up to a slide.
         if self._guard_loss(_head(waves, weights)) <= _GUARD_SLACK * self._guard_loss(np.zeros(1)):
             memory.update(weights=weights, updates=memory["updates"] + 1)
         else:

@@ -14,7 +14,7 @@ from lcspark.signals.distances import Normalisation
 Spread = Callable[[Callable[[np.ndarray], np.ndarray], Sequence[np.ndarray]], Iterable[np.ndarray]]
 
 CANDIDATE = np.dtype([(field, np.int64) for field in ("channel", "length", "case", "start")])
-_CANDIDATES_A_TASK = 500
+_CANDIDATES_A_TASK, _PROFILES_AT_ONCE = 500, 64
 _SAME_PROFILE = 0.98  # candidates whose distances to the cases correlate more than this say the same thing
 
 
@@ -34,7 +34,7 @@ def draw_candidates(
 
 @dataclass(frozen=True)
 class Search:
-    """The cases that candidates are cut from and judged on."""
+    """The cases that candidates are cut from and ranked on."""
 
     cases: np.ndarray
     classes: np.ndarray  # numbered from 0
@@ -93,8 +93,8 @@ class Search:
 
     def _with_profiles(self, candidates: np.ndarray, queue: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
         """Each place in the queue with its distances, scaled so that the product of two is their correlation."""
-        for first in range(0, len(queue), 64):
-            places = queue[first : first + 64]
+        for first in range(0, len(queue), _PROFILES_AT_ONCE):
+            places = queue[first : first + _PROFILES_AT_ONCE]
             profiles = self._distances(candidates[places])
             profiles -= profiles.mean(axis=1, keepdims=True)
             profiles /= np.linalg.norm(profiles, axis=1, keepdims=True) + 1e-30

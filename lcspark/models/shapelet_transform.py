@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from lcspark.domain.errors import InputError
 from lcspark.domain.grid import BIN_S
-from lcspark.models.checks import as_numbers, check_seed
+from lcspark.models.checks import as_cases, check_seed
 from lcspark.models.saving import SavedEstimator
 from lcspark.models.shapelet import Shapelet, distances_to
 from lcspark.models.shapelet_search import Search, Spread, draw_candidates
@@ -62,7 +62,7 @@ class ShapeletTransform(TransformerMixin, SavedEstimator):
 
         Times are datetime64 in UTC, and rows `step_s` apart. `spread` runs the search elsewhere, to the same result.
         """
-        cases = _as_cases(X)
+        cases = as_cases(X, least_steps=1)
         if np.shape(y) != (len(cases),):
             raise InputError(f"give one class for each of the {len(cases)} cases, not an array of shape {np.shape(y)}")
         names, classes = np.unique(np.asarray(y), return_inverse=True)
@@ -99,7 +99,7 @@ class ShapeletTransform(TransformerMixin, SavedEstimator):
     def transform(self, X: ArrayLike) -> np.ndarray:
         """(case, shapelet)."""
         check_is_fitted(self)
-        cases = _as_cases(X)
+        cases = as_cases(X, least_steps=1)
         if cases.shape[1] != self.n_channels_:
             raise InputError(f"the shapelets were found on {self.n_channels_} channels, not {cases.shape[1]}")
         channels = [shapelet.channel for shapelet in self.shapelets_]
@@ -123,15 +123,6 @@ class ShapeletTransform(TransformerMixin, SavedEstimator):
     def _restore(self, facts: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
         self.n_channels_ = facts["n_channels"]
         self.shapelets_ = [Shapelet.from_json(fields) for fields in facts["shapelets"]]
-
-
-def _as_cases(values: ArrayLike) -> np.ndarray:
-    cases = as_numbers(values)
-    if cases.ndim not in (2, 3) or not cases.size:
-        raise InputError(f"cases must be a non-empty array of (case, channel, time), not of shape {cases.shape}")
-    if not np.isfinite(cases).all():
-        raise InputError("a case holds a NaN or an infinity; fill it or leave the case out")
-    return cases if cases.ndim == 3 else cases[:, None]
 
 
 def _earlier(time: np.datetime64, seconds: int) -> str:

@@ -29,6 +29,7 @@ _LIGHT = {
     "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.5",  # a finished fit is noticed sooner
 }
 _CONNECT_S = 5
+_LONGEST_CAUSE = 500  # characters
 
 
 class Cluster:
@@ -75,7 +76,7 @@ def gave_up(error: Exception) -> OSError:
     """Ray's report of lost or failed workers, as one line."""
     lines = [line.strip() for line in str(error).splitlines() if line.strip()] or [repr(error)]
     raised = [line for line in lines if re.match(r"[\w.]+(Error|Exception): ", line)]
-    return OSError(f"Ray's workers failed ({(raised[-1] if raised else lines[0])[:500]})")
+    return OSError(f"Ray's workers failed ({(raised[-1] if raised else lines[0])[:_LONGEST_CAUSE]})")
 
 
 def _is_running() -> bool:
@@ -112,7 +113,9 @@ def _private_cluster() -> Iterator[None]:
             import ray
             from ray._private import ray_constants
 
-            ray_constants.ENABLE_RAY_CLUSTER = False  # it was read at import, which a notebook may have done already
+            # Ray read this from the environment at import, which a notebook may have done already. No public name
+            # serves: `ray.init` swaps even a loopback address that it is given for the outside one.
+            ray_constants.ENABLE_RAY_CLUSTER = False
             with _leaving_no_process():
                 with environment(kept | {"HOME": home}):
                     ray.init(

@@ -13,12 +13,12 @@ def estimate(estimator: Any, data: dict[str, np.ndarray]) -> tuple[float, int]:
     import torch
     from sklearn.base import clone
 
-    from lcspark.models.neural.fitting import Crew
+    from lcspark.models.neural.fitting import Worker
 
     times: list[float] = []
-    crew = Crew(device=torch.device("cpu"), after_step=lambda *_: times.append(time.thread_time()))
+    worker = Worker(device=torch.device("cpu"), after_step=lambda *_: times.append(time.thread_time()))
     brief = clone(estimator).set_params(iterations=_TIMED_ITERATIONS, learning_rate=1e-6)
-    brief.fit(**data, crew=crew)
+    brief.fit(**data, worker=worker)
     by_phase = np.diff(np.reshape(times, (-1, _TIMED_ITERATIONS)))
     return max(by_phase.min(axis=1).sum(), 1e-6) * estimator.iterations, len(by_phase) * estimator.iterations
 

@@ -13,22 +13,21 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from lcspark.domain.errors import InputError
 from lcspark.domain.progress import Progress, no_progress
 from lcspark.lake import Lake
 from lcspark.lake.store import Store
 from lcspark.lake.tables import PRIVATE
 from lcspark.ray.cluster import Cluster, gave_up
 from lcspark.ray.estimate import estimate, in_words
+from lcspark.ray.fit_files import DIVERGED, FITTED, PROGRESS
 from lcspark.training.config import RaySettings, TrainConfig
-from lcspark.training.neural_engine import NeuralEngine, fitting_on
-from lcspark.training.train import Trained
+from lcspark.training.engines import NeuralEngine, read_from_workers
+from lcspark.training.train import Trained, train
+from lcspark.workflows.engine import Engine
 
 if TYPE_CHECKING:
     from lcspark.evaluation.generated import GeneratedCheck
 
-# What workers leave in a fit's folder.
-FITTED, PROGRESS, DIVERGED = "fitted.safetensors", "progress.json", "diverged.txt"
 _FITS = f"{PRIVATE}/fits"
 _PLOT = "generated.png"
 _RESTARTS = 2  # after a worker is lost
@@ -64,7 +63,7 @@ class RayTrain(NeuralEngine):
     def _run(self, estimator: Any, data: dict[str, np.ndarray], folder: str, checkpoint_steps: int) -> bytes:
         use_gpu = self.cluster.resources("GPU") >= self.settings.workers
         import ray
-        from ray import train
+        import ray.train
         from ray.train.torch import TorchTrainer
 
         from lcspark.models.neural.fitting import DivergedError
@@ -78,20 +77,21 @@ class RayTrain(NeuralEngine):
                 "assignment": worker.Assignment(estimator, ray.put(data), self.store, folder, checkpoint_steps)
             },
             torch_config=worker.JoinedByWorkers(),
-            scaling_config=train.ScalingConfig(num_workers=self.settings.workers, use_gpu=use_gpu),
-            run_config=train.RunConfig(
+            scaling_config=ray.train.ScalingConfig(num_workers=self.settings.workers, use_gpu=use_gpu),
+            run_config=ray.train.RunConfig(
                 name="ray",
                 storage_path=files.base_path + folder,
                 storage_filesystem=files.base_fs,
-                failure_config=train.FailureConfig(max_failures=_RESTARTS),
-                checkpoint_config=train.CheckpointConfig(num_to_keep=2),
+                failure_config=ray.train.FailureConfig(max_failures=_RESTARTS),
+                checkpoint_config=ray.train.CheckpointConfig(num_to_keep=2),
             ),
         )
         try:
             with self._showing(f"{folder}/{PROGRESS}"), _interruptible():
                 trainer.fit()
-        except (train.TrainingFailedError, ray.exceptions.RayError) as error:
+        except (ray.train.TrainingFailedError, ray.exceptions.RayError) as error:
             # Ray rewrites its list of checkpoints in place, so a kill can tear it, and it would then never start again.
+            # Ray has no public class for that error, so its name is all there is to go by.
             if "CheckpointManagerInitializationError" not in str(error):
                 raise gave_up(error) from None
             self.tell("Ray cannot read the earlier run's checkpoints, so this fit starts again")
@@ -100,11 +100,7 @@ class RayTrain(NeuralEngine):
         if (cause := self.store.read(f"{folder}/{DIVERGED}")) is not None:
             self.store.filesystem.delete_dir(folder)
             raise DivergedError(f"{type(estimator).__name__}: {cause.decode()}")
-        if (fitted := self.store.read(f"{folder}/{FITTED}")) is None:
-            raise InputError(
-                f"Ray's workers do not see the same {self.store.uri}; keep the lake on S3 or a shared disk"
-            )
-        return fitted
+        return read_from_workers(self.store, f"{folder}/{FITTED}")
 
     @contextmanager
     def _showing(self, path: str) -> Iterator[None]:
@@ -144,39 +140,35 @@ def on_ray_train(
     tell: Callable[[str], None] = lambda line: None,
     progress: Progress = no_progress,
 ) -> Iterator[RayTrain]:
-    """Inside it, training workflows fit on Ray. Checkpoints are deleted if it ends well, and kept if it does not."""
+    """Gives the engine. Checkpoints are deleted if the block ends well, and kept if it does not."""
     with Cluster(address) as cluster:
         cluster.check_room(settings.workers)
-        engine = RayTrain(cluster, lake.files, settings, tell, progress)
-        with fitting_on(engine):
-            yield engine
+        yield (engine := RayTrain(cluster, lake.files, settings, tell, progress))
     for folder in engine.folders:
-        if lake.files.names(folder):
-            lake.files.filesystem.delete_dir(folder)
+        lake.files.delete_folder(folder)
 
 
 def train_on_ray(
-    run: Callable[[], Trained],
     lake: Lake,
     config: TrainConfig,
+    engine: Engine,
     address: str | None,
     out: Path | None,
     tell: Callable[[str], None],
     progress: Progress,
 ) -> Trained:
     """Runs a training, and plots its last generator's check: in `out`, or else in the lake."""
-    with on_ray_train(lake, config.ray, address, tell, progress) as engine:
-        if tested := min(
-            config.evaluation.folds, np.inf if config.evaluation.tested is None else config.evaluation.tested
-        ):
+    with on_ray_train(lake, config.ray, address, tell, progress) as neural:
+        folds, tested = config.evaluation.folds, config.evaluation.tested
+        if tested := folds if tested is None else min(folds, tested):
             tell(f"Each part is fitted up to {tested + 1} times: once for each fold tested, and once on all wells")
-        trained = run()
+        trained = train(lake, config, engine, out, progress, neural)
     if out:
         (out / _PLOT).unlink(missing_ok=True)
-    if engine.compared:
+    if neural.compared:
         from lcspark.evaluation.generated import plot_generated
 
-        png, path = plot_generated(*engine.compared), f"{PRIVATE}/plots/{trained.name}-{_PLOT}"
+        png, path = plot_generated(*neural.compared), f"{PRIVATE}/plots/{trained.name}-{_PLOT}"
         if out:
             (out / _PLOT).write_bytes(png)
         else:

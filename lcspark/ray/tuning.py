@@ -9,8 +9,8 @@ from lcspark.domain.errors import InputError
 from lcspark.domain.progress import Progress
 from lcspark.ray.cluster import Cluster, environment, gave_up
 from lcspark.training.config import TrainConfig
-from lcspark.training.sweep import Outcome
-from lcspark.training.sweep_config import Trial
+from lcspark.training.sweep.config import Trial
+from lcspark.training.sweep.search import Outcome
 from lcspark.workflows.engine import Task, reason_for
 
 Run = Callable[[TrainConfig], Iterator[Outcome]]

@@ -19,8 +19,8 @@ from ray.train.collective import broadcast_from_rank_zero
 from safetensors.torch import load_file, save_file
 
 from lcspark.lake.store import Store
-from lcspark.models.neural.fitting import Crew, DivergedError, Snapshot
-from lcspark.ray.training import DIVERGED, FITTED, PROGRESS
+from lcspark.models.neural.fitting import DivergedError, Snapshot, Worker
+from lcspark.ray.fit_files import DIVERGED, FITTED, PROGRESS
 
 _SNAPSHOT = "snapshot.safetensors"
 _PROGRESS_S = 1
@@ -40,14 +40,14 @@ class _NoProcessGroup(Backend):
 
 
 class JoinedByWorkers(ray.train.torch.TorchConfig):
-    """Ray's own process group would listen on every address of the machine, so `_join_crew` makes it instead."""
+    """Ray's own process group would listen on every address of the machine, so the workers make theirs."""
 
     @property
     def backend_cls(self) -> type[Backend]:
         return _NoProcessGroup
 
 
-def _join_crew(rank: int, size: int, device: torch.device) -> None:
+def _join_process_group(rank: int, size: int, device: torch.device) -> None:
     """The first worker listens on its node's address alone, which for a local cluster is loopback."""
     listener = None if rank else socket.create_server((ray.util.get_node_ip_address(), 0))
     host, port = broadcast_from_rank_zero(listener and listener.getsockname()[:2])
@@ -75,15 +75,15 @@ def fit_share(config: dict[str, Assignment]) -> None:
 
     # Ray hands out a GPU that it finds even to a build of PyTorch that cannot use one.
     device = ray.train.torch.get_device() if torch.cuda.is_available() else torch.device("cpu")
-    crew = Crew(rank, context.get_world_size(), device, resume_from, after_step)
-    _join_crew(rank, crew.size, crew.device)
+    worker = Worker(rank, context.get_world_size(), device, resume_from, after_step)
+    _join_process_group(rank, worker.world_size, worker.device)
     try:
-        job.estimator.fit(**ray.get(job.data), crew=crew)
+        job.estimator.fit(**ray.get(job.data), worker=worker)
     except DivergedError as error:  # raised, it would only be tried again
         job.store.write(f"{job.folder}/{DIVERGED}", str(error).encode())
         return
     own = hashlib.sha256(b"".join(weight.tobytes() for weight in job.estimator.weights().values())).hexdigest()
-    digests = [own] * crew.size
+    digests = [own] * worker.world_size
     torch.distributed.all_gather_object(digests, own)
     if set(digests) != {own}:
         raise RuntimeError("the workers ended with different weights; give them the same kind of processor")

@@ -1,47 +1,61 @@
 """Builds the bundled model from simulated rigs alone: `python -m lcspark.training.build_bundled`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
 from lcspark import detector
 from lcspark.detector.model import BUNDLED
-from lcspark.detector.status import is_scored, tick_status
-from lcspark.domain.grid import BIN_US
-from lcspark.evaluation.truth import LOSS, UNKNOWN, Truth
+from lcspark.domain.grid import TICKS_PER_MINUTE
+from lcspark.evaluation.truth import LOSS, NORMAL
 from lcspark.simulate import LOSSES_PER_DAY, simulate_well
-from lcspark.training.families.boosted_fit import Examples, choose_shapelets, fit_boosted, gather_examples
+from lcspark.training.data.wells import LabelledWell
+from lcspark.training.data.windows import Sampling, Windows, sample_well
+from lcspark.training.engines import ONE_CORE
+from lcspark.training.families.boosted import with_more_trees, without_trees
 
 SEED = 20_000  # far from the seeds of tests, the demo and the benchmarks, whose rigs it must not have seen
-WELLS, HOURS = 6000, 8
-# Losses are made common, to see many of them, and weighted back so that the probabilities hold at the usual rate.
+WELLS, HOURS, TREES = 6000, 8, 240
+THRESHOLDS = {"low": 0.7, "normal": 0.52, "high": 0.35}
+_OPTIONS = {"max_depth": 6, "eta": 0.09, "min_child_weight": 60, "lambda": 30, "subsample": 0.7, "max_bin": 128}
+# Losses are made common, to see many of them, and weighted back to a little over the usual rate.
 _TRAINING_LOSSES_PER_DAY = 5.0
 _LOSS_WEIGHT = 1.3 * LOSSES_PER_DAY / _TRAINING_LOSSES_PER_DAY
-THRESHOLDS = {"low": 0.7, "normal": 0.52, "high": 0.35}
+# The first minutes of a loss are few and worth the most, so they count for more.
+_EARLY_WEIGHT, _EARLY_MINUTES = 3.0, 5.0
+_LOSS_CHANCES = {6: 1.0, 20: 0.5, np.inf: 0.1}  # of being kept, up to so many minutes into a loss
+_SUSPECT_CHANCE, _QUIET_CHANCE = 0.4, 0.04  # for normal ticks
 
 
-def labelled_wells(wells: int) -> Iterator[tuple[detector.Traces, np.ndarray]]:
-    """Each well's traces, and the label of each of its ticks."""
+def simulated_windows(wells: int = WELLS) -> Windows:
+    sampling, tables = Sampling(rows=1, seed=SEED), list[pa.Table]()
     for number in range(wells):
-        name = f"training-{number}"
-        well = simulate_well(name, HOURS, SEED, varied=True, losses_per_day=_TRAINING_LOSSES_PER_DAY)
-        traces = detector.trace_well(well.readings)
-        labels = Truth.by_well(well.labels)[name].at(traces.ticks["bin"] * BIN_US)
-        yield traces, np.where(is_scored(tick_status(traces)), labels, UNKNOWN)
+        well = simulate_well(f"training-{number}", HOURS, SEED, varied=True, losses_per_day=_TRAINING_LOSSES_PER_DAY)
+        tables += sample_well(LabelledWell.simulated(well), sampling, _keep_deciding_ticks, channels=())
+    return Windows.joined(tables)
 
 
-def simulated_examples(wells: int = WELLS) -> Examples:
-    rng = np.random.default_rng(SEED)
-    examples = gather_examples(labelled_wells(wells), choose_shapelets(labelled_wells(wells // 10), rng), rng)
-    examples.weights[examples.labels == LOSS] *= _LOSS_WEIGHT
-    return examples
+def _keep_deciding_ticks(ticks: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Favours the ticks where an alarm is decided: young losses, and what looks like them."""
+    is_loss, places = labels == LOSS, np.arange(1, len(labels) + 1)
+    minutes = (places - np.maximum.accumulate(np.where(is_loss, 0, places))) / TICKS_PER_MINUTE
+    of_loss = np.select([minutes < most for most in _LOSS_CHANCES], list(_LOSS_CHANCES.values()))
+    of_normal = np.where(ticks["suspect"], _SUSPECT_CHANCE, _QUIET_CHANCE)
+    worths = np.where(is_loss, _LOSS_WEIGHT * (1 + _EARLY_WEIGHT * np.exp(-minutes / _EARLY_MINUTES)), 1)
+    return np.select([is_loss, labels == NORMAL], [of_loss, of_normal]), worths
 
 
-def build(examples: Examples, folder: Path = BUNDLED) -> detector.Model:
+def build(windows: Windows, folder: Path = BUNDLED, uses: Callable[[str], bool] = lambda name: True) -> detector.Model:
+    """`uses` picks features by name, to measure what they are worth."""
+    start = without_trees(windows, SEED, ONE_CORE)
+    start = replace(start, features=tuple(filter(uses, start.features)))
+    scorer = with_more_trees(start, windows, TREES, _OPTIONS | {"seed": SEED})
     made = {"simulated_wells": WELLS, "hours_a_well": HOURS, "seed": SEED}
-    return detector.save_model(folder, "bundled", fit_boosted(examples, SEED), THRESHOLDS, trained_on=made)
+    return detector.save_model(folder, "bundled", scorer, THRESHOLDS, trained_on=made)
 
 
 if __name__ == "__main__":
-    print(f"Built {build(simulated_examples()).name} in {BUNDLED}")
+    print(f"Built {build(simulated_windows()).name} in {BUNDLED}")

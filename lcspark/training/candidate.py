@@ -18,7 +18,7 @@ from lcspark.workflows.nightly import nightly
 
 
 @dataclass(frozen=True)
-class Trial:
+class CandidateRun:
     folder: str  # under the lake: scores, events, daily and changes
     events: int
     changes: pa.Table
@@ -27,7 +27,7 @@ class Trial:
 
 def try_candidate(
     lake: Lake, model: detector.Model, engine: Engine = in_process, progress: Progress = no_progress
-) -> Trial:
+) -> CandidateRun:
     scored, stored = scoring_ledger(lake).contents.wells, readings_ledger(lake).contents.wells
     if behind := [
         name for name, well in stored.items() if name not in scored or scored[name].revision != well.revision
@@ -41,4 +41,4 @@ def try_candidate(
     changes = event_changes(lake.read("events", EVENTS), lake.read(f"{folder}/events", EVENTS))
     changes = changes.filter(pa.array([well not in failures for well in changes["well"].to_pylist()], pa.bool_()))
     lake.replace(f"{folder}/changes", changes)
-    return Trial(folder, summary.events, changes, failures)
+    return CandidateRun(folder, summary.events, changes, failures)

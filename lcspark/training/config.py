@@ -6,20 +6,14 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
+from lcspark.domain.errors import InputError
 from lcspark.models.recipes import Recipe, Section, named_recipe
 from lcspark.readers.settings_file import load_settings
+from lcspark.training.families import Family, family_of
 
 Grid = dict[str, list[Any]]
 GeneratorName = Literal["timegan", "rcgan", "oversample"]
 Factor = Annotated[int, Field(ge=0, le=16)]
-NETWORKS = {"fusion": "FusionNet", "serial": "SerialNet", "lstm": "LSTM", "bilstm": "BiLSTM"}
-
-# The module that fits each kind of model. It has `check(config)` and `fit(windows, config, spread) -> Fitted`.
-FITTERS = {
-    "boosted": "lcspark.training.families.boosted",
-    **dict.fromkeys(("svm", "knn", "logistic", "ann", "xgboost", "forest"), "lcspark.training.families.classifier"),
-    **dict.fromkeys(NETWORKS, "lcspark.training.families.network"),
-}
 
 
 class ModelChoice(Section):
@@ -32,8 +26,7 @@ class ModelChoice(Section):
     @field_validator("kind")
     @classmethod
     def _known(cls, kind: str) -> str:
-        if kind not in FITTERS:
-            raise ValueError(f"unknown kind {kind!r}; use one of {', '.join(FITTERS)}")
+        family_of(kind)
         return kind
 
     @model_validator(mode="after")
@@ -41,6 +34,10 @@ class ModelChoice(Section):
         if self.search and not self.grid:
             raise ValueError("search is on, but there is no [model.grid]; add one")
         return self
+
+    @property
+    def family(self) -> Family:
+        return family_of(self.kind)
 
 
 class Augmentation(Section):
@@ -83,6 +80,13 @@ class TrainConfig(Section):
     alarms: Alarms = Alarms()
     evaluation: Evaluation = Evaluation()
 
+    @model_validator(mode="before")
+    @classmethod
+    def _is_for_this_command(cls, given: Any) -> Any:
+        if ("sweep" in given) != ("sweep" in cls.model_fields):
+            raise ValueError("`lcspark sweep` needs a [sweep] table, and no other command takes one")
+        return given
+
     @field_validator("name")
     @classmethod
     def _can_name_a_folder(cls, name: str) -> str:
@@ -100,12 +104,16 @@ class TrainConfig(Section):
     @field_validator("recipe")
     @classmethod
     def _as_its_model_reads_it(cls, recipe: Recipe, info: ValidationInfo) -> Recipe:
-        is_network = "model" in info.data and info.data["model"].kind in NETWORKS
+        is_network = "model" in info.data and info.data["model"].family.is_network
         return Recipe.model_validate(dict(recipe) | {"sequence": is_network})
 
     @property
     def is_neural(self) -> bool:
-        return self.model.kind in NETWORKS or self.augmentation.needs_a_gan
+        return self.model.family.is_network or self.augmentation.needs_a_gan
+
+    def refuse_leaks(self) -> None:
+        if leaks := self.recipe.leaks:
+            raise InputError(f"this recipe is for `lcspark evaluate` alone, since {leaks[0]}; use a fair one")
 
 
 Config = TypeVar("Config", bound=TrainConfig)

@@ -1,4 +1,4 @@
-"""Judge training files and finished models on a lake's labelled wells, beside the bundled model."""
+"""Evaluate training files and finished models on a lake's labelled wells, beside the bundled model."""
 
 import json
 from collections.abc import Collection, Sequence
@@ -14,17 +14,19 @@ from lcspark.domain.progress import Progress, no_progress
 from lcspark.evaluation.figures import Figures
 from lcspark.evaluation.tally import WellTally
 from lcspark.lake import Lake
+from lcspark.training import fitting
 from lcspark.training.config import TrainConfig
+from lcspark.training.data.preparing import wanted_channels
 from lcspark.training.data.wells import LabelledField, labelled_field
-from lcspark.training.families import fitting
+from lcspark.training.engines import Engines
 from lcspark.training.features import current_windows
 from lcspark.training.replays import replay_all
 from lcspark.training.validation import Study
-from lcspark.workflows.engine import Engine, RunPlan, in_process
+from lcspark.workflows.engine import Engine, in_process
 
 
 @dataclass(frozen=True)
-class Judgement:
+class Evaluated:
     name: str
     tallies: Sequence[WellTally]
     leaks: Sequence[str] = ()
@@ -36,13 +38,13 @@ def evaluate(
     models: Sequence[detector.Model] = (),
     engine: Engine = in_process,
     progress: Progress = no_progress,
-) -> list[Judgement]:
+) -> list[Evaluated]:
     """Each config is cross-validated by well, and each model is replayed on the wells that it was not trained on."""
     for config in configs:
         fitting.check(config)
         if config.evaluation.tested == 0:
             raise InputError(f"{config.name} has evaluation.tested = 0, so no well would be tested; raise it")
-    field, judgements, bundled = labelled_field(lake), [], detector.load_model()
+    field, results, bundled = labelled_field(lake), [], detector.load_model()
     unseen = [[w for w in field.wells if w.name not in model.manifest.get("training_wells", ())] for model in models]
     for model, wells in zip(models, unseen, strict=True):
         if not wells:
@@ -56,27 +58,26 @@ def evaluate(
 
     with engine(lake) as run_plan:
         for place, config in enumerate(configs):
-            tallies = lake_study(lake, field, config, run_plan).cross_validate(config, partial(overall, place))
-            judgements.append(Judgement(config.name, tallies, config.recipe.leaks))
+            tallies = lake_study(lake, field, config, Engines(run_plan)).cross_validate(config, partial(overall, place))
+            results.append(Evaluated(config.name, tallies, config.recipe.leaks))
         for model, wells in zip(models, unseen, strict=True):
             if model.name != bundled.name:
-                judgements.append(Judgement(model.name, replay_all(model, wells, run_plan)))
-        tested = {tally.well for each in judgements for tally in each.tallies}
-        wells = [well for well in field.wells if well.name in tested or not judgements]
-        return [*judgements, Judgement("bundled model", replay_all(bundled, wells, run_plan))]
+                results.append(Evaluated(model.name, replay_all(model, wells, run_plan)))
+        tested = {tally.well for each in results for tally in each.tallies}
+        wells = [well for well in field.wells if well.name in tested or not results]
+        return [*results, Evaluated("bundled model", replay_all(bundled, wells, run_plan))]
 
 
-def lake_study(lake: Lake, field: LabelledField, config: TrainConfig, run_plan: RunPlan) -> Study:
-    recipe = config.recipe
-    if recipe.cleaning != "causal":
-        return Study.in_memory(field.wells, config, run_plan)
-    return Study(
-        field.wells, current_windows(lake, field, recipe.rows, fitting.wanted_channels(recipe), run_plan), run_plan
-    )
+def lake_study(lake: Lake, field: LabelledField, config: TrainConfig, engines: Engines) -> Study:
+    if config.recipe.cleaning != "causal":
+        return Study.in_memory(field.wells, config, engines)
+    windows = current_windows(lake, field, config.recipe.rows, wanted_channels(config.recipe), engines.run_plan)
+    return Study(field.wells, windows, engines)
 
 
 def replay_bundled(study: Study, wells: Collection[str]) -> list[WellTally]:
-    return replay_all(detector.load_model(), [well for well in study.wells if well.name in wells], study.run_plan)
+    chosen = [well for well in study.wells if well.name in wells]
+    return replay_all(detector.load_model(), chosen, study.engines.run_plan)
 
 
 def check_out_folder(out: Path) -> None:
@@ -85,17 +86,17 @@ def check_out_folder(out: Path) -> None:
         raise InputError(f"{out} is a file, or lies under one; give --out a folder")
 
 
-def write_evaluation(judgements: Sequence[Judgement], figures: Sequence[Figures], out: Path) -> None:
+def write_evaluation(results: Sequence[Evaluated], figures: Sequence[Figures], out: Path) -> None:
     """`figures.json`, with each well's counts, and `curves.png`."""
     from lcspark.evaluation.plots import plot_curves
 
     described = [
         {"model": each.name, "leaks": each.leaks, **own.model_dump(), "by_well": list(map(_counts, each.tallies))}
-        for each, own in zip(judgements, figures, strict=True)
+        for each, own in zip(results, figures, strict=True)
     ]
     out.mkdir(parents=True, exist_ok=True)
     (out / "figures.json").write_text(json.dumps(described, indent=1) + "\n", encoding="utf-8")
-    curves = [(each.name, np.sum([tally.counts for tally in each.tallies], axis=0)) for each in judgements]
+    curves = [(each.name, np.sum([tally.counts for tally in each.tallies], axis=0)) for each in results]
     plot_curves(curves).savefig(out / "curves.png")
 
 

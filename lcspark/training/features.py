@@ -23,14 +23,25 @@ from lcspark.lake.store import Store
 from lcspark.lake.tables import PRIVATE, racing, until_not_overtaken
 from lcspark.readers.layout import digest
 from lcspark.training.config import Evaluation
+from lcspark.training.data.preparing import need_both_classes, residual_shapelets
 from lcspark.training.data.wells import LabelledField, LabelledWell, labelled_field
-from lcspark.training.data.windows import RAW, Sampling, Windows, feature_directions, sample_well, window_schema
-from lcspark.training.families.fitting import need_both_classes, residual_shapelets, spread_over
+from lcspark.training.data.windows import (
+    RAW,
+    KeepRule,
+    Sampling,
+    Windows,
+    as_shapelets,
+    feature_directions,
+    sample_well,
+    window_schema,
+)
+from lcspark.training.engines import Engines
 from lcspark.workflows.engine import Engine, RunPlan, Task, in_process
 
 TABLE = "features"
 MOST_IN_MEMORY = 40_000  # windows of each class
 _FACTS = "lcspark.features"  # in the commit: what the table was made from
+_SHAPELET_FACTS = ("well", "time", "gain", "values")
 
 
 @dataclass(frozen=True)
@@ -82,38 +93,30 @@ def _write(
     lake: Lake, field: LabelledField, sampling: Sampling, run_plan: RunPlan, progress: Progress
 ) -> FeaturesSummary:
     """Two passes, since shapelets can only be found once the training wells' windows are cut."""
-    store, share, drafts = lake.files, sampling.share(field.wells), f"{PRIVATE}/drafts/{uuid.uuid4().hex}"
+    store, rule, drafts = lake.files, sampling.keep_rule(field.wells), f"{PRIVATE}/drafts/{uuid.uuid4().hex}"
     try:
-        plan = [Task(partial(_cut_windows, store, drafts, well, sampling, share), well.rows) for well in field.wells]
+        plan = [Task(partial(_cut_windows, store, drafts, well, sampling, rule), well.rows) for well in field.wells]
         paths = [path for own in run_plan(plan, progress) for path in own]
         windows = _in_memory(pyarrow.dataset.dataset(paths, window_schema(), filesystem=store.filesystem), ())
-        need_both_classes(windows, "")
+        need_both_classes(windows)
         try:
             test_wells = well_folds(windows.wells, windows.is_loss, Evaluation().folds, sampling.seed)[0]
         except TooFewLabels:
             test_wells = []  # too few to hold any out
-        found = residual_shapelets(windows.without(test_wells), sampling.seed, partial(spread_over, run_plan))
+        found = residual_shapelets(windows.without(test_wells), sampling.seed, Engines(run_plan))
         found.sort(key=lambda each: each.channel)  # as the detector orders its columns
-        shapelets = [(str(each.channel_name), np.array(each.values)) for each in found]
+        shapelets = as_shapelets(found)
         files = run_plan(
             [Task(partial(_add_distances, store, path, shapelets, test_wells), 1) for path in paths], progress
         )
     finally:
-        if store.names(drafts):
-            store.filesystem.delete_dir(drafts)
+        store.delete_folder(drafts)
     schema = _with_distances(window_schema().empty_table(), shapelets, ()).schema
     facts = {"made_from": _made_from(field), "sampling": asdict(sampling)}
     until_not_overtaken(partial(_commit, lake, schema, files, facts))
     names = [name for name in feature_directions(shapelets) if name not in feature_directions()]
     described = [
-        {
-            "feature": name,
-            "channel": it.channel_name,
-            "well": it.well,
-            "time": it.time,
-            "gain": it.gain,
-            "values": it.values,
-        }
+        {"feature": name, "channel": it.channel_name} | {fact: getattr(it, fact) for fact in _SHAPELET_FACTS}
         for name, it in zip(names, found, strict=True)
     ]
     lake.replace("shapelets", pa.Table.from_pylist(described))
@@ -121,8 +124,8 @@ def _write(
     return FeaturesSummary(len(field.wells), losses, sum(file["rows"] for file in files) - losses, test_wells)
 
 
-def _cut_windows(store: Store, folder: str, well: LabelledWell, sampling: Sampling, share: float) -> list[str]:
-    return [_save(store, folder, table)[0] for table in sample_well(well, sampling, share)]
+def _cut_windows(store: Store, folder: str, well: LabelledWell, sampling: Sampling, rule: KeepRule) -> list[str]:
+    return [_save(store, folder, table)[0] for table in sample_well(well, sampling, rule)]
 
 
 def _add_distances(store: Store, draft: str, shapelets: Shapelets, test_wells: Sequence[str]) -> dict[str, Any]:

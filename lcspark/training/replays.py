@@ -1,4 +1,4 @@
-"""Running a model through the detector on labelled wells: to set its thresholds, and to judge it."""
+"""Running a model through the detector on labelled wells: to set its thresholds, and to test it."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -56,9 +56,9 @@ def _false_alarms(scorer: Scorer, well: LabelledWell) -> np.ndarray:
     return counts
 
 
-def replay(model: detector.Model, well: LabelledWell, only: np.ndarray | None = None) -> WellTally:
+def replay(model: detector.Model, well: LabelledWell) -> WellTally:
     """Exactly what `nightly` would have said of the well, counted against its labels."""
-    tally = WellTally(well.name, well.truth, model.manifest.get("even_odds", 0.5), only)
+    tally = WellTally(well.name, well.truth, model.manifest.get("even_odds", 0.5), well.tested_times)
     for scored in detector.score_well(well.name, well.tables(), model, well.settings):
         tally.add(scored.scores, scored.events)
     return tally

@@ -14,10 +14,12 @@ from lcspark.domain.progress import Progress, no_progress
 from lcspark.evaluation.figures import Figures
 from lcspark.evaluation.splits import TooFewLabels
 from lcspark.lake import Lake
+from lcspark.training import fitting
 from lcspark.training.config import TrainConfig
+from lcspark.training.data.preparing import need_both_classes
 from lcspark.training.data.wells import LabelledField, labelled_field
+from lcspark.training.engines import FIT_HERE, Engines, NeuralEngine
 from lcspark.training.evaluate import check_out_folder, lake_study, replay_bundled
-from lcspark.training.families import fitting
 from lcspark.workflows.engine import Engine, in_process
 from lcspark.workflows.registry import model_files, register
 
@@ -37,19 +39,17 @@ def train(
     engine: Engine = in_process,
     out: Path | None = None,
     progress: Progress = no_progress,
+    neural: NeuralEngine = FIT_HERE,
 ) -> Trained:
     """It is listed in the lake but not promoted. `out` gets a copy of its folder."""
-    if config.recipe.leaks:
-        raise InputError(
-            f"this recipe is for `lcspark evaluate` alone, since {config.recipe.leaks[0]}; train a fair one"
-        )
+    config.refuse_leaks()
     fitting.check(config)
     if out:
         check_model_folder(out)
     field, figures, caution = labelled_field(lake), {}, "It was not judged, since evaluation.tested is 0."
     with engine(lake) as run_plan:
-        study = lake_study(lake, field, config, run_plan)
-        fitting.need_both_classes(study.windows, "")
+        study = lake_study(lake, field, config, Engines(run_plan, neural))
+        need_both_classes(study.windows)
         if config.evaluation.tested != 0:
             try:
                 tallies = study.cross_validate(config, lambda done, total: progress(done, total + 1))

@@ -1,8 +1,9 @@
 """Cross-validation: everything that is fitted, thresholds too, is fitted again without each fold's wells."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +14,15 @@ from lcspark import detector
 from lcspark.domain.progress import Progress, no_progress
 from lcspark.evaluation.splits import TooFewLabels, well_folds
 from lcspark.evaluation.tally import WellTally
+from lcspark.training import fitting
 from lcspark.training.config import TrainConfig
+from lcspark.training.data.preparing import wanted_channels
 from lcspark.training.data.wells import LabelledWell
-from lcspark.training.data.windows import Sampling, Windows, sample_well, window_schema
-from lcspark.training.families import fitting
-from lcspark.training.replays import choose_thresholds, replay, replay_all
-from lcspark.workflows.engine import RunPlan, Task
+from lcspark.training.data.windows import KeepRule, Sampling, Windows, sample_well
+from lcspark.training.engines import ONE_CORE, Engines
+from lcspark.training.families import Fitted
+from lcspark.training.replays import choose_thresholds, replay_all
+from lcspark.workflows.engine import Task
 
 _PUBLISHED_TEST_SHARE = 0.2
 
@@ -29,26 +33,27 @@ class Study:
 
     wells: Sequence[LabelledWell]
     windows: Windows
-    run_plan: RunPlan
+    engines: Engines
 
     @classmethod
-    def in_memory(cls, wells: Sequence[LabelledWell], config: TrainConfig, run_plan: RunPlan) -> "Study":
+    def in_memory(cls, wells: Sequence[LabelledWell], config: TrainConfig, engines: Engines = ONE_CORE) -> "Study":
         """For simulated wells, and for the papers' own cleaning, which no table holds."""
-        channels = fitting.wanted_channels(config.recipe)
+        channels = wanted_channels(config.recipe)
         wells = [well.cleaned_as_published(config.recipe.cleaning, channels) for well in wells]
         sampling = Sampling(rows=config.recipe.rows, seed=config.seed)
-        plan = [Task(partial(_sample, well, sampling, sampling.share(wells), channels), well.rows) for well in wells]
-        tables = [table for own in run_plan(plan, no_progress) for table in own]
-        return cls(wells, Windows(pa.concat_tables([window_schema().empty_table(), *tables])), run_plan)
+        keep_rule = sampling.keep_rule(wells)
+        plan = [Task(partial(_sample, well, sampling, keep_rule, channels), well.rows) for well in wells]
+        return cls(wells, Windows.joined(chain(*engines.run_plan(plan, no_progress))), engines)
 
     def folds(self, config: TrainConfig) -> Iterator[tuple["Study", list[LabelledWell]]]:
         """What may be learned from, and the wells held out of it."""
+        if config.recipe.split == "windows":
+            yield self._window_split(config.seed)
+            return
         for names in self.test_wells(config):
             training = [well for well in self.wells if well.name not in names]
-            yield (
-                Study(training, self.windows.without(names), self.run_plan),
-                [w for w in self.wells if w.name in names],
-            )
+            test = [well for well in self.wells if well.name in names]
+            yield Study(training, self.windows.without(names), self.engines), test
 
     def test_wells(self, config: TrainConfig) -> list[list[str]]:
         folds = well_folds(self.windows.wells, self.windows.is_loss, config.evaluation.folds, config.seed)
@@ -57,20 +62,18 @@ class Study:
         return folds[: config.evaluation.tested]
 
     def train(self, config: TrainConfig) -> detector.Model:
-        return self.with_thresholds(
-            fitting.fit(self.windows, config, partial(fitting.spread_over, self.run_plan)), config
-        )
+        return self.with_thresholds(fitting.fit(self.windows, config, self.engines), config)
 
-    def with_thresholds(self, fitted: fitting.Fitted, config: TrainConfig) -> detector.Model:
+    def with_thresholds(self, fitted: Fitted, config: TrainConfig) -> detector.Model:
         """A model that is in no folder yet. Its manifest holds only the facts of its fit."""
-        thresholds = choose_thresholds(fitted.scorer, self.wells, config.alarms.false_per_day, self.run_plan)
+        thresholds = choose_thresholds(fitted.scorer, self.wells, config.alarms.false_per_day, self.engines.run_plan)
         facts: dict[str, Any] = {"even_odds": fitted.even_odds, "training_wells": [well.name for well in self.wells]}
         return detector.Model(config.name, Path(), fitted.scorer, thresholds, facts | fitted.facts)
 
     def cross_validate(self, config: TrainConfig, progress: Progress = no_progress) -> list[WellTally]:
         if config.recipe.split == "windows":
-            training, judge = self.window_split(config)
-            return judge(training.train(config))
+            training, test = next(self.folds(config))
+            return replay_all(training.train(config), test, self.engines.run_plan)
         tallies: list[WellTally] = []
         total = len(self.test_wells(config))
         for done, (training, test) in enumerate(self.folds(config), start=1):
@@ -78,24 +81,17 @@ class Study:
                 model = training.train(config)
             except TooFewLabels as error:
                 raise TooFewLabels(f"{error} (this is with {', '.join(well.name for well in test)} held out)") from None
-            tallies += replay_all(model, test, self.run_plan)
+            tallies += replay_all(model, test, self.engines.run_plan)
             progress(done, total)
         return tallies
 
-    def window_split(self, config: TrainConfig) -> tuple["Study", Callable[[detector.Model], list[WellTally]]]:
+    def _window_split(self, seed: int) -> tuple["Study", list[LabelledWell]]:
         """The wavelet paper's split, which leaks: windows at random, whatever their well."""
-        is_test = np.random.default_rng(config.seed).random(len(self.windows)) < _PUBLISHED_TEST_SHARE
+        is_test = np.random.default_rng(seed).random(len(self.windows)) < _PUBLISHED_TEST_SHARE
         times = self.windows.times.astype(np.int64)
-
-        def judge(model: detector.Model) -> list[WellTally]:
-            plan = [
-                Task(partial(replay, model, well, times[is_test & (self.windows.wells == well.name)]), well.rows)
-                for well in self.wells
-            ]
-            return self.run_plan(plan, no_progress)
-
-        return Study(self.wells, self.windows.where(~is_test), self.run_plan), judge
+        test = [replace(well, tested_times=times[is_test & (self.windows.wells == well.name)]) for well in self.wells]
+        return replace(self, windows=self.windows.where(~is_test)), test
 
 
-def _sample(well: LabelledWell, sampling: Sampling, share: float, channels: Sequence[str]) -> list[pa.Table]:
-    return list(sample_well(well, sampling, share, channels))
+def _sample(well: LabelledWell, sampling: Sampling, keep_rule: KeepRule, channels: Sequence[str]) -> list[pa.Table]:
+    return list(sample_well(well, sampling, keep_rule, channels))

@@ -6,12 +6,11 @@ import pytest
 from lcspark import detector
 from lcspark.domain.progress import no_progress
 from lcspark.ray.tuning import RayTune
-from lcspark.training import sweep as workflow
 from lcspark.training.config import load_config
-from lcspark.training.data import augmenting
-from lcspark.training.families import classifier as fit_classifier
-from lcspark.training.neural_engine import NeuralEngine, fitting_on
-from lcspark.training.sweep_config import SweepConfig, Trial
+from lcspark.training.data import augmenting, preparing
+from lcspark.training.engines import NeuralEngine
+from lcspark.training.sweep import search as workflow
+from lcspark.training.sweep.config import SweepConfig, Trial
 from lcspark.workflows.engine import Task, in_turn
 from lcspark.workflows.registry import promoted_name
 
@@ -97,21 +96,15 @@ class Interruptible:
 
 @pytest.mark.slow
 def test_an_interrupted_sweep_resumes_and_fits_each_shared_part_once_a_fold(lake, settings, monkeypatch):
-    fits, find = [], fit_classifier.find_shapelets
-
-    class Counting(NeuralEngine):
-        def fit(self, estimator, **data):
-            fits.append("gan")
-            return super().fit(estimator, **data)
-
+    fits, find, fit = [], preparing._find_shapelets, NeuralEngine.fit
     monkeypatch.setattr(augmenting, "_CHECK_ITERATIONS", 1)
-    monkeypatch.setattr(fit_classifier, "find_shapelets", lambda *given: fits.append("search") or find(*given))
+    monkeypatch.setattr(preparing, "_find_shapelets", lambda *given: fits.append("search") or find(*given))
+    monkeypatch.setattr(NeuralEngine, "fit", lambda *given, **data: fits.append("gan") or fit(*given, **data))
     config, first, second = load_config(settings, SweepConfig), Interruptible(4), Interruptible(None)
-    with fitting_on(Counting()):
-        with pytest.raises(KeyboardInterrupt):
-            workflow.sweep(lake, config, first)
-        assert sorted(fits) == ["gan", "gan", "search", "search"]
-        swept = workflow.sweep(lake, config, second)
+    with pytest.raises(KeyboardInterrupt):
+        workflow.sweep(lake, config, first)
+    assert sorted(fits) == ["gan", "gan", "search", "search"]
+    swept = workflow.sweep(lake, config, second)
     assert fits[4:] in (["search"], ["search", "gan"])  # the winner's own
     assert (first.ran, second.ran, swept.resumed) == (["000", "001", "002", "003"], ["004", "005"], 4)
     assert lake.read("trials").num_rows == 6

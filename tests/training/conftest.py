@@ -9,7 +9,7 @@ from lcspark.lake import Lake
 from lcspark.readers import make_profile
 from lcspark.simulate import simulate_well
 from lcspark.training import replays
-from lcspark.training.families import fitting
+from lcspark.training.data import preparing
 from lcspark.workflows.ingest.job import ingest
 from lcspark.workflows.labels.job import label
 from tests.lake.support import export
@@ -43,6 +43,8 @@ def labelled(lake, _ingested):
 
 @pytest.fixture(autouse=True)
 def _small_jobs(monkeypatch):
-    monkeypatch.setattr(fitting, "_RESIDUAL_SEARCH", fitting._RESIDUAL_SEARCH.model_copy(update={"candidates": 100}))
+    monkeypatch.setattr(
+        preparing, "_RESIDUAL_SEARCH", preparing._RESIDUAL_SEARCH.model_copy(update={"candidates": 100})
+    )
     monkeypatch.setattr(figures, "_RESAMPLES", 20)
     monkeypatch.setattr(replays, "THRESHOLDS", (0.1, 0.2, 0.5, 0.9))

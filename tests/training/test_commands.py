@@ -6,7 +6,7 @@ import re
 import pytest
 
 from lcspark import detector
-from lcspark.training.papers import paper_b
+from lcspark.training.papers import runner, shapelet
 from lcspark.workflows.labels.job import mark_normal
 from lcspark.workflows.nightly import nightly
 from lcspark.workflows.registry import promoted_name
@@ -103,11 +103,11 @@ def test_other_files_in_the_out_folder_are_not_overwritten(run, training_file, t
 
 
 def test_the_shapelet_papers_table(run_cli, simulated, monkeypatch):
-    monkeypatch.setattr(paper_b, "simulate_well", lambda name, *_: simulated["ABC"[int(name[-1])]])
-    monkeypatch.setattr(paper_b, "PUBLISHED", {"svm": paper_b.PUBLISHED["svm"]})
-    monkeypatch.setattr(paper_b, "_FOLDS", 2)
-    monkeypatch.setattr(paper_b, "_WINDOWS", 100)
-    monkeypatch.setattr(paper_b, "_CANDIDATES", 50)
+    monkeypatch.setattr(runner, "simulate_well", lambda name, *_: simulated["ABC"[int(name[-1])]])
+    monkeypatch.setattr(shapelet, "PUBLISHED", {"svm": shapelet.PUBLISHED["svm"]})
+    monkeypatch.setattr(runner, "FOLDS", 2)
+    monkeypatch.setattr(runner, "_WINDOWS", 100)
+    monkeypatch.setattr(shapelet, "_CANDIDATES", 50)
     code, said, _ = run_cli("evaluate", "--paper", "b", "--wells", 3)
     by_count, online, _ = (line.split()[1:] for line in said.splitlines() if re.match(r"svm +\d", line))
     assert code == 0 and "3 simulated wells" in said.splitlines()[-1]

@@ -10,9 +10,9 @@ from lcspark.evaluation.truth import LOSS, NORMAL
 from lcspark.models.recipes import ShapeletSearch
 from lcspark.spark import on_spark
 from lcspark.training import features as workflow
+from lcspark.training.data import preparing
 from lcspark.training.data.wells import labelled_field
 from lcspark.training.data.windows import Sampling, Windows, feature_directions
-from lcspark.training.families import fitting
 from lcspark.workflows.engine import in_process
 from lcspark.workflows.labels.job import mark_normal
 
@@ -93,7 +93,7 @@ def test_spark_writes_the_same_table(labelled):
 def test_a_new_table_may_have_other_columns(labelled, monkeypatch):
     for count in (1, 3, 2):
         monkeypatch.setattr(
-            fitting, "_RESIDUAL_SEARCH", ShapeletSearch(count=count, min_length=5, max_length=9, candidates=20)
+            preparing, "_RESIDUAL_SEARCH", ShapeletSearch(count=count, min_length=5, max_length=9, candidates=20)
         )
         workflow.features(labelled, sampling=Sampling(normal_windows=200, rows=2))
         table = labelled.read("features")

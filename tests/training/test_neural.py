@@ -10,13 +10,15 @@ import pytest
 from lcspark import detector
 from lcspark.domain.errors import InputError
 from lcspark.models.neural.window_inputs import case_inputs
-from lcspark.training.config import NETWORKS, TrainConfig, load_config
+from lcspark.training import fitting
+from lcspark.training.config import TrainConfig, load_config
 from lcspark.training.data import augmenting
-from lcspark.training.families import fitting
-from lcspark.training.neural_engine import NeuralEngine, fitting_on
-from lcspark.training.papers import ablation, paper_gans
-from lcspark.training.sweep import checked_trials
-from lcspark.training.sweep_config import SweepConfig
+from lcspark.training.data.preparing import settle_channels
+from lcspark.training.engines import Engines, NeuralEngine
+from lcspark.training.families.network import NETWORKS
+from lcspark.training.papers import runner, shapelet, wavelet
+from lcspark.training.sweep.config import SweepConfig
+from lcspark.training.sweep.search import checked_trials
 from tests.training.test_training import CONF, scores, study_of
 
 TINY_GAN = {"iterations": 2, "hidden": 4, "noise": 2, "batch_size": 8}
@@ -88,8 +90,8 @@ def test_scoring_a_series_matches_training_on_its_windows_and_skips_gaps(study):
 
 @pytest.mark.parametrize(("generator", "distinct"), [("timegan", 150), ("rcgan", 150), ("oversample", 50)])
 def test_a_factor_adds_that_many_windows_for_each_loss_and_leaves_losses_rare(study, generator, distinct):
-    with fitting_on(engine := Watching()):
-        fitted = fitting.fit(study.windows, config(generator=generator, factor=2))
+    engine = Watching()
+    fitted = fitting.fit(study.windows, config(generator=generator, factor=2), Engines(neural=engine))
     inputs, is_loss = engine.data[-1].values()
     assert (is_loss.sum(), (~is_loss).sum()) == (150, 150)
     assert len(np.unique(inputs[is_loss], axis=0)) == distinct
@@ -104,9 +106,8 @@ def test_generated_windows_come_back_in_stored_units(study):
             return estimator
 
     settings = config(factor=1)
-    recipe, windows = fitting.settle_channels(settings.recipe, study.windows)
-    with fitting_on(Copying()):
-        generated = augmenting.generate(recipe, windows, settings)
+    recipe, windows = settle_channels(settings.recipe, study.windows)
+    generated = augmenting.generate(recipe, windows, settings, Copying())
     real = windows.balanced(100)
     np.testing.assert_allclose(generated.cases, real.cases(recipe.channels, recipe.rows)[real.is_loss], atol=1e-4)
     assert generated.check.faults == ["copies real windows"]
@@ -164,11 +165,11 @@ def test_a_bad_sweep_is_refused(given, cause):
 )
 def test_a_papers_tables_are_printed_with_their_budget(paper, words, run_cli, monkeypatch, simulated):
     wells = iter(simulated.values())
-    monkeypatch.setattr(ablation, "simulate_well", lambda *_: next(wells))
-    monkeypatch.setattr(ablation, "_WINDOWS", 60)
-    monkeypatch.setattr(ablation, "FEW_LOSSES", 1)
-    monkeypatch.setattr(paper_gans, "_NETWORK_ITERATIONS", 1)
-    monkeypatch.setattr(paper_gans, "PUBLISHED", {"svm": paper_gans.PUBLISHED["svm"]})
+    monkeypatch.setattr(runner, "simulate_well", lambda *_: next(wells))
+    monkeypatch.setattr(runner, "_WINDOWS", 60)
+    monkeypatch.setattr(runner, "FEW_LOSSES", 1)
+    monkeypatch.setattr(wavelet, "_NETWORK_ITERATIONS", 1)
+    monkeypatch.setattr(shapelet, "PUBLISHED", {"svm": shapelet.PUBLISHED["svm"]})
     code, out, err = run_cli("evaluate", "--paper", paper, "--wells", 4, "--iterations", 1)
     assert code == 0, err
     assert all(word in out for word in [*words, "oversampled 2×", "As published", "residuals", "Budget:", "simulated"])

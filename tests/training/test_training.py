@@ -16,11 +16,11 @@ from lcspark.evaluation.truth import Truth
 from lcspark.models import online
 from lcspark.models.channel_features import case_features, channel_features
 from lcspark.models.recipes import RECIPES, named_recipe
-from lcspark.training import replays, validation
+from lcspark.training import fitting, replays, validation
 from lcspark.training.config import TrainConfig, load_config
+from lcspark.training.data.preparing import settle_channels
 from lcspark.training.data.wells import LabelledWell
 from lcspark.training.data.windows import Windows
-from lcspark.training.families import fitting
 from lcspark.training.validation import Study
 from lcspark.workflows.engine import in_turn
 
@@ -35,8 +35,8 @@ def config(kind="logistic", recipe="core", model=(), **more):
 
 
 def study_of(simulated, settings):
-    wells = [LabelledWell.in_memory(well.readings, well.labels) for well in simulated.values()]
-    return Study.in_memory(wells, settings, in_turn)
+    wells = [LabelledWell.simulated(well) for well in simulated.values()]
+    return Study.in_memory(wells, settings)
 
 
 @pytest.fixture(scope="module")
@@ -160,7 +160,7 @@ def test_levels_are_trailing_means_less_the_windows_mean():
 def test_selection_keeps_the_channels_that_tell(simulated, method):
     recipe = named_recipe(channels=["density_in", "hook_load", "pit_volume"], select=method, keep=1)
     windows = study_of(simulated, TrainConfig(recipe=recipe)).windows
-    assert fitting.settle_channels(recipe, windows)[0].channels == ("pit_volume",)
+    assert settle_channels(recipe, windows)[0].channels == ("pit_volume",)
 
 
 def test_the_papers_cleaning_fills_outliers_and_gaps():
@@ -207,7 +207,7 @@ def test_the_shipped_files_hold_the_papers_grids(kind, size):
     ("text", "message"),
     [
         ("[model]\nkind = 'tree'", "model.kind: unknown kind 'tree'"),
-        ("[model]\nkind = 'svm'\nsettings = {c = 1}", "has no 'c'"),
+        ("[model]\nkind = 'svm'\nsettings = {c = 1}", "has no setting 'c'"),
         ("[model]\nkind = 'svm'\nsettings = {C = -1}", "'C' parameter"),
         ("[model]\nkind = 'knn'\nsearch = true\ngrid = {metric = ['euclidean', 'cosine']}", "not 'cosine'"),
         ("[model]\nsettings = {depth = 1}", "it takes afresh"),

@@ -11,13 +11,21 @@ from safetensors.numpy import load_file, save_file
 from lcspark.detector.features import Feature, balance_features, shapelet_features, wavelet_features
 from lcspark.detector.tracing import Traces
 from lcspark.domain.errors import InputError
-from lcspark.models.scorers import to_probability
+from lcspark.models.compiled import to_probability
 from lcspark.models.trees import tree_log_odds
 from lcspark.signals.balance.sheet import NO_PUMP_CHANNEL
 
 Shapelets = Sequence[tuple[str, np.ndarray]]
-_QUIET_PADDLE_PROBABILITY = 0.6  # enough to ring at the normal sensitivity, and not at the low
 _TREES_FILE = "trees.safetensors"
+
+# The quiet paddle's rule. Falls and noise are shares of the expected returns.
+_QUIET_PADDLE_PROBABILITY = 0.6  # enough to ring at the normal sensitivity, and not at the low
+_QUIET_NOISE, _LEAST_FALL = 0.022, 0.028
+_FALL_OVER_NOISE, _FALL_OVER_RIPPLE, _FALL_OVER_DOUBT = 6, 3, 2  # the fall must be so many times each
+_RECOVERY_SLACK = 0.01  # how far the newest reading may have come back before it lessens the fall
+_STEADY_FLOW = 0.015  # the most that the pumps may have changed, as a share of their rate
+_SPAN, _NEW_SHARE = 2, 0.4  # a fall is new if this span of the trends shows this share of it
+_LEAST_LOW_MINUTES, _NEW_MINUTES, _LEAST_PUMPING_MINUTES = 1.4, 4, 6
 
 
 def all_features(traces: Traces, shapelets: Shapelets) -> Iterator[Feature]:
@@ -39,15 +47,17 @@ def _quiet_paddle_falls(traces: Traces) -> np.ndarray:
 
     That is reason enough to ring. Trees would wait for the pits, since little is lost by their measure in the meantime.
     """
-    ticks = traces.ticks
-    fall, minutes = np.minimum(ticks["recent_shortfall"], ticks["shortfall"] + 0.01), ticks["returns_low_minutes"]
-    noise = np.maximum(6 * ticks["returns_noise"], 3 * traces.returns_fall.ripple)
-    clear = (ticks["returns_noise"] < 0.022) & (fall > np.maximum(np.maximum(noise, 2 * ticks["returns_doubt"]), 0.028))
-    steady = ticks["returns_settled"] & (np.abs(traces.flow_fall.size[2]) < 0.015 * ticks["flow"])
-    new = (traces.returns_fall.size[2] > np.maximum(traces.returns_fall.worst[2], 0.4 * fall)) & (minutes < 4)
+    ticks, trend = traces.ticks, traces.returns_fall
+    fall = np.minimum(ticks["recent_shortfall"], ticks["shortfall"] + _RECOVERY_SLACK)
+    noise = np.maximum(_FALL_OVER_NOISE * ticks["returns_noise"], _FALL_OVER_RIPPLE * trend.ripple)
+    least = np.maximum(np.maximum(noise, _FALL_OVER_DOUBT * ticks["returns_doubt"]), _LEAST_FALL)
+    minutes = ticks["returns_low_minutes"]
+    clear = (ticks["returns_noise"] < _QUIET_NOISE) & (fall > least) & (minutes > _LEAST_LOW_MINUTES)
+    steady = ticks["returns_settled"] & (np.abs(traces.flow_fall.size[_SPAN]) < _STEADY_FLOW * ticks["flow"])
+    steady &= ticks["pumping_minutes"] > _LEAST_PUMPING_MINUTES
+    new = (trend.size[_SPAN] > np.maximum(trend.worst[_SPAN], _NEW_SHARE * fall)) & (minutes < _NEW_MINUTES)
     # Where there are pits but no pump channel, the pits soon tell a loss from a cut in rate.
-    pits_wait = ~ticks["pit_known"] | (ticks["pump_source"] != NO_PUMP_CHANNEL)
-    return clear & steady & pits_wait & (minutes > 1.4) & (ticks["pumping_minutes"] > 6) & (new | ~ticks["pit_known"])
+    return clear & steady & (~ticks["pit_known"] | (new & (ticks["pump_source"] != NO_PUMP_CHANNEL)))
 
 
 @dataclass(frozen=True)
@@ -68,7 +78,7 @@ class BoostedTrees:
         shapelets = [{"residual": residual, "values": values.tolist()} for residual, values in self.shapelets]
         return {"features": self.features, "shapelets": shapelets}
 
-    @classmethod
-    def load(cls, folder: Path, settings: dict[str, Any]) -> "BoostedTrees":
-        shapelets = [(shapelet["residual"], np.array(shapelet["values"])) for shapelet in settings["shapelets"]]
-        return cls(tuple(settings["features"]), shapelets, load_file(folder / _TREES_FILE))
+
+def load(folder: Path, settings: dict[str, Any]) -> BoostedTrees:
+    shapelets = [(shapelet["residual"], np.array(shapelet["values"])) for shapelet in settings["shapelets"]]
+    return BoostedTrees(tuple(settings["features"]), shapelets, load_file(folder / _TREES_FILE))

@@ -12,9 +12,9 @@ from lcspark.detector.status import is_scored, tick_status
 from lcspark.detector.tracing import Traces
 from lcspark.domain.grid import BINS_PER_HOUR
 from lcspark.models.channel_features import channel_features
+from lcspark.models.compiled import CompiledClassifier, to_probability
 from lcspark.models.online import OnlineHead
 from lcspark.models.recipes import Recipe
-from lcspark.models.scorers import Scorer, to_probability
 from lcspark.models.shapelet import Shapelet
 
 _ARRAYS_FILE, _ONLINE_FILE = "classifier.safetensors", "online.safetensors"
@@ -25,7 +25,7 @@ class ClassifiedWindows:
     recipe: Recipe  # with its channels settled
     shapelets: tuple[Shapelet, ...]
     balance: tuple[str, ...]  # the balance features that follow the channels' own
-    classifier: Scorer
+    classifier: CompiledClassifier
     prior_log_odds: float  # the classifier learned from as many losses as normal windows; this restores their rarity
     online: OnlineHead | None = None
 
@@ -66,13 +66,13 @@ class ClassifiedWindows:
             "online": self.online is not None,
         }
 
-    @classmethod
-    def load(cls, folder: Path, settings: dict[str, Any]) -> "ClassifiedWindows":
-        return cls(
-            Recipe.model_validate(settings["recipe"]),
-            tuple(map(Shapelet.from_json, settings["shapelets"])),
-            tuple(settings["balance"]),
-            Scorer(settings["form"], load_file(folder / _ARRAYS_FILE)),
-            settings["prior_log_odds"],
-            OnlineHead(**load_file(folder / _ONLINE_FILE)) if settings["online"] else None,
-        )
+
+def load(folder: Path, settings: dict[str, Any]) -> ClassifiedWindows:
+    return ClassifiedWindows(
+        Recipe.model_validate(settings["recipe"]),
+        tuple(map(Shapelet.from_json, settings["shapelets"])),
+        tuple(settings["balance"]),
+        CompiledClassifier(settings["form"], load_file(folder / _ARRAYS_FILE)),
+        settings["prior_log_odds"],
+        OnlineHead(**load_file(folder / _ONLINE_FILE)) if settings["online"] else None,
+    )

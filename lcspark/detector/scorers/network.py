@@ -10,10 +10,10 @@ from safetensors.numpy import load_file, save_file
 from lcspark.detector.status import is_scored, tick_status
 from lcspark.detector.tracing import Traces
 from lcspark.domain.errors import InputError
+from lcspark.models.compiled import to_probability
 from lcspark.models.neural.compiled import CompiledNetwork
 from lcspark.models.neural.window_inputs import input_series, input_windows
 from lcspark.models.recipes import Recipe
-from lcspark.models.scorers import to_probability
 
 _WEIGHTS_FILE = "network.safetensors"
 _WINDOWS_AT_ONCE = 256  # they stay in the cache until the network reads them
@@ -60,7 +60,8 @@ class NetworkWindows:
             "prior_log_odds": self.prior_log_odds,
         }
 
-    @classmethod
-    def load(cls, folder: Path, settings: dict[str, Any]) -> "NetworkWindows":
-        arrays, recipe = load_file(folder / _WEIGHTS_FILE), Recipe.model_validate(settings["recipe"])
-        return cls(recipe, arrays.pop("knees"), CompiledNetwork(settings["form"], arrays), settings["prior_log_odds"])
+
+def load(folder: Path, settings: dict[str, Any]) -> NetworkWindows:
+    arrays, recipe = load_file(folder / _WEIGHTS_FILE), Recipe.model_validate(settings["recipe"])
+    knees = arrays.pop("knees")
+    return NetworkWindows(recipe, knees, CompiledNetwork(settings["form"], arrays), settings["prior_log_odds"])

@@ -7,21 +7,11 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from lcspark.domain.errors import InputError
-from lcspark.models.checks import as_numbers
+from lcspark.models import checks
 
 
 def as_cases(given: ArrayLike) -> np.ndarray:
-    """(case, channel, time), all known. A table of (case, time) is one channel."""
-    cases = as_numbers(given).astype(np.float64, copy=False)
-    cases = cases[:, None] if cases.ndim == 2 else cases
-    if cases.ndim != 3 or not cases.size or cases.shape[2] < 2:
-        raise InputError(
-            f"expected cases of (case, channel, time) with at least two steps, not the shape {cases.shape}"
-        )
-    if not np.isfinite(cases).all():
-        raise InputError("the cases hold missing or infinite values; fill them or leave those cases out")
-    return cases
+    return checks.as_cases(given, least_steps=2).astype(np.float64, copy=False)
 
 
 def channel_scales(cases: np.ndarray, scaling: str = "standard") -> dict[str, np.ndarray]:

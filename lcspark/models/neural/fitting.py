@@ -1,4 +1,4 @@
-"""What every network's training shares: seeded batches, gradient steps, checkpoints, and a crew of workers.
+"""What every network's training shares: seeded batches, gradient steps, checkpoints, and workers that share a fit.
 
 A step's batch and noise depend only on the seed and the step's number, so a resumed fit needs no generator's state.
 """
@@ -22,6 +22,7 @@ from lcspark.models.saving import SavedEstimator
 
 Snapshot = dict[str, Tensor]
 _LONGEST_GRADIENT = 5.0
+_LARGEST_WEIGHT = 1e4  # beyond it, a fit has diverged
 _SETTLING_SHARE = 0.5  # of a phase, over which the learning rate falls to zero
 
 
@@ -34,11 +35,11 @@ def best_device() -> torch.device:
 
 
 @dataclass(frozen=True)
-class Crew:
+class Worker:
     """One worker's place among those that share a fit. More than one needs a `torch.distributed` process group."""
 
     rank: int = 0
-    size: int = 1
+    world_size: int = 1  # how many workers there are
     device: torch.device = field(default_factory=best_device)
     resume_from: Snapshot | None = None
     # Called with the steps done, the steps in all, and a function that takes a snapshot.
@@ -46,23 +47,23 @@ class Crew:
 
 
 class Descent:
-    """Adam on some of the networks, with gradients averaged over the crew."""
+    """Adam on some of the networks, with gradients averaged over the workers."""
 
     def __init__(self, networks: Sequence[nn.Module], rate: float, momentum: float = 0.9) -> None:
         self.weights = [weight for network in networks for weight in network.parameters()]
         self.rate = rate
         self.adam = torch.optim.Adam(self.weights, rate, betas=(momentum, 0.99), fused=True)
 
-    def step(self, loss_of: Callable[[], Tensor], progress: float, crew: Crew) -> None:
+    def step(self, loss_of: Callable[[], Tensor], progress: float, worker: Worker) -> None:
         """`progress` is the share of the phase that is done. Other networks stay frozen, which saves work."""
         for weight in self.weights:
             weight.requires_grad_(True)
         loss = loss_of()
         gradients = torch.autograd.grad(loss, self.weights)
         flat = torch.cat([*(gradient.reshape(-1) for gradient in gradients), 0 * loss.detach()[None]])
-        if crew.size > 1:
+        if worker.world_size > 1:
             torch.distributed.all_reduce(flat)
-            flat /= crew.size
+            flat /= worker.world_size
         length = float(flat.norm())  # the same on every worker, so they all stop together
         if not np.isfinite(length):
             raise DivergedError("the fit diverged: its loss is no longer finite; lower learning_rate")
@@ -76,14 +77,14 @@ class Descent:
 class Draws:
     """One worker's share of one step's random numbers."""
 
-    def __init__(self, seed: int, step: int, batch_size: int, crew: Crew) -> None:
-        self.shared, self.own = (np.random.default_rng([seed, step, stream]) for stream in (0, crew.rank + 1))
-        self.batch_size, self.crew = batch_size, crew
+    def __init__(self, seed: int, step: int, batch_size: int, worker: Worker) -> None:
+        self.shared, self.own = (np.random.default_rng([seed, step, stream]) for stream in (0, worker.rank + 1))
+        self.batch_size, self.worker = batch_size, worker
 
     def places(self, count: int, chances: np.ndarray | None = None) -> Tensor:
         """This worker's part of a batch drawn from so many cases."""
-        places = self.shared.choice(count, self.batch_size, p=chances)[self.crew.rank :: self.crew.size]
-        return torch.from_numpy(np.ascontiguousarray(places)).to(self.crew.device)
+        places = self.shared.choice(count, self.batch_size, p=chances)[self.worker.rank :: self.worker.world_size]
+        return torch.from_numpy(np.ascontiguousarray(places)).to(self.worker.device)
 
 
 class NeuralEstimator(SavedEstimator):
@@ -109,29 +110,29 @@ class NeuralEstimator(SavedEstimator):
         if self.batch_size < 2 * workers:
             raise InputError(f"batch_size must be at least {2 * workers}: two cases for each worker")
 
-    def _start(self, crew: Crew) -> int:
+    def _start(self, worker: Worker) -> int:
         """Builds the networks, alike on every worker, and gives the seed. The settings are already checked."""
-        if crew.size > 1 and not isinstance(self.random_state, Integral):
+        if worker.world_size > 1 and not isinstance(self.random_state, Integral):
             raise InputError("workers that share a fit need the same seed; set random_state to a whole number")
         seed = int(check_random_state(self.random_state).randint(2**31))
         with torch.random.fork_rng(devices=[]), one_thread():
             torch.default_generator.manual_seed(seed)  # torch.manual_seed would reseed the user's GPUs too
-            self.networks_ = self._networks().requires_grad_(False).to(crew.device)
+            self.networks_ = self._networks().requires_grad_(False).to(worker.device)
         return seed
 
     def _run(
-        self, step: Callable[[int, Draws], None], steps: int, descents: Sequence[Descent], seed: int, crew: Crew
+        self, step: Callable[[int, Draws], None], steps: int, descents: Sequence[Descent], seed: int, worker: Worker
     ) -> None:
-        done = self._resume(crew.resume_from, descents) if crew.resume_from else 0
+        done = self._resume(worker.resume_from, descents) if worker.resume_from else 0
         # Once glibc has seen a block this large freed, it keeps freed memory instead of faulting it in at every step.
         np.empty(31 * 2**20, np.uint8)
         try:
             with one_thread(), torch.enable_grad():
                 while done < steps:
-                    step(done, Draws(seed, done, self.batch_size, crew))
+                    step(done, Draws(seed, done, self.batch_size, worker))
                     done += 1
-                    crew.after_step(done, steps, lambda done=done: self._snapshot(done, descents))  # type: ignore[misc]
-            if not all(weight.abs().max() < 1e4 for weight in self.networks_.parameters()):
+                    worker.after_step(done, steps, lambda done=done: self._snapshot(done, descents))  # type: ignore[misc]
+            if not all(weight.abs().max() < _LARGEST_WEIGHT for weight in self.networks_.parameters()):
                 raise DivergedError("the fit diverged: its weights grew without bound; lower learning_rate")
         except DivergedError:
             del self.networks_, self.facts_, self.scales_  # so that it can be neither used nor saved

@@ -13,9 +13,11 @@ from torch.nn.functional import softplus
 from lcspark.domain.errors import InputError
 from lcspark.models.checks import as_numbers, check_seed
 from lcspark.models.neural.cases import as_cases, channel_scales, scaled_tensor
-from lcspark.models.neural.fitting import Crew, NeuralEstimator, one_thread
+from lcspark.models.neural.fitting import NeuralEstimator, Worker, one_thread
 
 _SAMPLE_BATCH = 512
+_CHANGES_WEIGHT = 0.5  # in the distribution loss, where values and covariances weigh 1
+_LEAST_USUAL_CHANGE = 0.1  # standard deviations a step, or a smooth channel's changes would outweigh all else
 
 
 class Generator(NeuralEstimator):
@@ -23,8 +25,8 @@ class Generator(NeuralEstimator):
 
     noise: int
 
-    def _take(self, X: ArrayLike, static: ArrayLike | None, crew: Crew) -> Tensor:
-        self.check_settings(crew.size)  # before anything changes, so that a refused fit leaves the last one whole
+    def _take(self, X: ArrayLike, static: ArrayLike | None, worker: Worker) -> Tensor:
+        self.check_settings(worker.world_size)  # first, so that a refused fit leaves the last one whole
         cases = as_cases(X)
         facts = np.empty((len(cases), 0)) if static is None else as_numbers(static)
         if len(cases) < 2:
@@ -35,7 +37,7 @@ class Generator(NeuralEstimator):
         self.facts_ = {"channels": cases.shape[1], "static": facts.shape[1], "steps": cases.shape[2]}
         bounds = {"lowest": whole.min(axis=(0, 2))[:, None], "highest": whole.max(axis=(0, 2))[:, None]}
         self.scales_ = channel_scales(whole) | bounds
-        return scaled_tensor(whole, self.scales_, crew.device)
+        return scaled_tensor(whole, self.scales_, worker.device)
 
     @property
     def _width(self) -> int:
@@ -81,10 +83,10 @@ def distribution_loss(made: Tensor, real: Tensor) -> Tensor:
     matching the changes keeps the generator from adding jitter.
     """
     made_changes, real_changes = made.diff(dim=0), real.diff(dim=0)
-    usual_change = real_changes.abs().mean((0, 2), keepdim=True).clamp(min=0.1)
+    usual_change = real_changes.abs().mean((0, 2), keepdim=True).clamp(min=_LEAST_USUAL_CHANGE)
     return (
         (made - _at_same_rank(made, real)).abs().mean()
-        + 0.5 * ((made_changes - _at_same_rank(made_changes, real_changes)).abs() / usual_change).mean()
+        + _CHANGES_WEIGHT * ((made_changes - _at_same_rank(made_changes, real_changes)).abs() / usual_change).mean()
         + (_covariance(made) - _covariance(real)).abs().mean()
     )
 

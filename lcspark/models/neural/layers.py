@@ -66,7 +66,7 @@ class Recurrent(nn.Module):
     def __init__(self, channels: int, width: int, bidirectional: bool) -> None:
         super().__init__()
         self.lstm = nn.LSTM(channels, int(width), bidirectional=bidirectional)
-        self.head = _Head(width * (1 + bidirectional))
+        self.head = _Head(2 * width if bidirectional else width)
 
     def forward(self, batch: Tensor) -> Tensor:
         return self.head(self.lstm(batch.transpose(1, 2))[0].permute(1, 2, 0))

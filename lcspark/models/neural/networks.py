@@ -16,18 +16,20 @@ from lcspark.models.classifiers import Classifier, Scaling
 from lcspark.models.neural import layers
 from lcspark.models.neural.cases import as_cases, batch_of, channel_scales, loss_class, scaled_tensor
 from lcspark.models.neural.compiled import CompiledNetwork
-from lcspark.models.neural.fitting import Crew, Descent, Draws, NeuralEstimator
+from lcspark.models.neural.fitting import Descent, Draws, NeuralEstimator, Worker
 
 L1 = Literal["mean", "sum"]
+_MSE_SHARE, _CROSS_ENTROPY_SHARE, _L1_SHARE = 0.5, 0.4, 0.1  # of the loss, as in the paper
+_JITTER_NOISE, _JITTER_LOG_GAIN = 0.7, 0.8  # the most of each at a jitter of 1; noise is in scaled units
 
 
 def mixed_loss(log_odds: Tensor, is_loss: Tensor, network: nn.Module, l1: L1) -> Tensor:
-    """0.5 of the probability's squared error, 0.4 of its cross-entropy and 0.1 of the weights' absolute size."""
+    """The probability's squared error, its cross-entropy, and the weights' absolute size."""
     sizes = torch.cat([weight.reshape(-1) for weight in network.parameters() if weight.ndim > 1]).abs()
     return (
-        0.5 * mse_loss(log_odds.sigmoid(), is_loss)
-        + 0.4 * binary_cross_entropy_with_logits(log_odds, is_loss)
-        + 0.1 * (sizes.sum() if l1 == "sum" else sizes.mean())
+        _MSE_SHARE * mse_loss(log_odds.sigmoid(), is_loss)
+        + _CROSS_ENTROPY_SHARE * binary_cross_entropy_with_logits(log_odds, is_loss)
+        + _L1_SHARE * (sizes.sum() if l1 == "sum" else sizes.mean())
     )
 
 
@@ -37,8 +39,8 @@ def _jittered(batch: Tensor, normal: Tensor, strength: float, random: np.random.
         return torch.from_numpy(2 * random.random(shape, np.float32) - 1).to(batch.device)
 
     _, channels, cases = batch.shape
-    added = draw(cases).abs() * normal + 0.7 * draw(channels, cases) * draw(*batch.shape)
-    return batch * torch.exp(0.8 * strength * draw(channels, cases)) + strength * added
+    added = draw(cases).abs() * normal + _JITTER_NOISE * draw(channels, cases) * draw(*batch.shape)
+    return batch * torch.exp(_JITTER_LOG_GAIN * strength * draw(channels, cases)) + strength * added
 
 
 class Network(ClassifierMixin, NeuralEstimator):
@@ -90,22 +92,21 @@ class Network(ClassifierMixin, NeuralEstimator):
     def scorer_(self) -> CompiledNetwork:
         return CompiledNetwork(self.form, self.scales_ | self.weights())
 
-    def fit(self, X: ArrayLike, y: ArrayLike, crew: Crew | None = None) -> Self:
-        crew, given = crew or Crew(), as_cases(X)
-        self.check_settings(crew.size)
+    def fit(self, X: ArrayLike, y: ArrayLike, worker: Worker | None = None) -> Self:
+        worker, given = worker or Worker(), as_cases(X)
+        self.check_settings(worker.world_size)
         classes, numbers = np.unique(np.asarray(y), return_inverse=True)
         if len(classes) != 2 or numbers.shape != (len(given),):
             raise InputError(
                 f"a classifier needs one of two classes, loss or normal, for each of its {len(given)} cases"
             )
-        self.facts_, self.scales_ = (
-            {"channels": given.shape[1], "classes": classes.tolist()},
-            channel_scales(given, self.scaling),
-        )
+        self.facts_ = {"channels": given.shape[1], "classes": classes.tolist()}
+        self.scales_ = channel_scales(given, self.scaling)
         # Centred under min-max too. The first layer's bias could do the same, but from off centre its units die.
         self.scales_["offsets"] = given.mean(axis=(0, 2))[:, None]
-        cases, is_loss = scaled_tensor(given, self.scales_, crew.device), torch.tensor(numbers).float().to(crew.device)
-        seed = self._start(crew)
+        cases = scaled_tensor(given, self.scales_, worker.device)
+        is_loss = torch.tensor(numbers).float().to(worker.device)
+        seed = self._start(worker)
         descent = Descent([self.networks_], self.learning_rate)
 
         normal = torch.nonzero(is_loss != loss_class(classes.tolist()))[:, 0]
@@ -118,9 +119,9 @@ class Network(ClassifierMixin, NeuralEstimator):
             return mixed_loss(self.networks_(batch), is_loss[places], self.networks_, self.l1)
 
         def step(number: int, draws: Draws) -> None:
-            descent.step(partial(loss_of, draws), number / self.iterations, crew)
+            descent.step(partial(loss_of, draws), number / self.iterations, worker)
 
-        self._run(step, self.iterations, [descent], seed, crew)
+        self._run(step, self.iterations, [descent], seed, worker)
         return self
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:

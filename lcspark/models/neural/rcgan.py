@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from lcspark.domain.errors import InputError
 from lcspark.models.neural.cases import as_cases, batch_of, loss_class
-from lcspark.models.neural.fitting import Crew, Descent, Draws
+from lcspark.models.neural.fitting import Descent, Draws, Worker
 from lcspark.models.neural.generating import Generator, called_real, distribution_loss
 from lcspark.models.neural.gru import recurrent
 
@@ -54,21 +54,21 @@ class RCGAN(Generator):
         one_hot = nn.functional.one_hot(classes, len(self.classes_)).T.float()
         return torch.cat([batch, one_hot.expand(len(batch), -1, -1)], 1)
 
-    def fit(self, X: ArrayLike, y: ArrayLike, static: ArrayLike | None = None, crew: Crew | None = None) -> Self:
-        crew = crew or Crew()
+    def fit(self, X: ArrayLike, y: ArrayLike, static: ArrayLike | None = None, worker: Worker | None = None) -> Self:
+        worker = worker or Worker()
         if np.shape(y) != ((count := len(as_cases(X))),):
             raise InputError(f"expected one class for each of the {count} cases, not the shape {np.shape(y)}")
-        cases = self._take(X, static, crew)
+        cases = self._take(X, static, worker)
         names, numbers, sizes = np.unique(np.asarray(y), return_inverse=True, return_counts=True)
         self.facts_["classes"] = names.tolist()
-        chances, all_classes = 1 / (len(sizes) * sizes[numbers]), torch.from_numpy(numbers).to(crew.device)
-        seed = self._start(crew)
+        chances, all_classes = 1 / (len(sizes) * sizes[numbers]), torch.from_numpy(numbers).to(worker.device)
+        seed = self._start(worker)
         generator, discriminator = self.networks_.children()
         generating = Descent([generator], self.learning_rate, momentum=0.5)
         discriminating = Descent([discriminator], self.learning_rate, momentum=0.5)
 
         def generate(classes: Tensor, draws: Draws) -> Tensor:
-            return generator(self._told(self._noise(draws.own, len(classes), crew.device), classes))
+            return generator(self._told(self._noise(draws.own, len(classes), worker.device), classes))
 
         def generator_loss(real: Tensor, classes: Tensor, draws: Draws) -> Tensor:
             made, present = generate(classes, draws), classes.unique()
@@ -82,10 +82,10 @@ class RCGAN(Generator):
         def step(number: int, draws: Draws) -> None:
             places = draws.places(len(cases), chances)
             batch = batch_of(cases, places), all_classes[places], draws
-            discriminating.step(partial(discriminator_loss, *batch), number / self.iterations, crew)
-            generating.step(partial(generator_loss, *batch), number / self.iterations, crew)
+            discriminating.step(partial(discriminator_loss, *batch), number / self.iterations, worker)
+            generating.step(partial(generator_loss, *batch), number / self.iterations, worker)
 
-        self._run(step, self.iterations, [generating, discriminating], seed, crew)
+        self._run(step, self.iterations, [generating, discriminating], seed, worker)
         return self
 
     def sample(self, n: int, y: Any = None, random_state: int | None = None) -> np.ndarray:

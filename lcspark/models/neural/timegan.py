@@ -11,12 +11,13 @@ from torch.nn.functional import mse_loss
 
 from lcspark.domain.errors import InputError
 from lcspark.models.neural.cases import batch_of
-from lcspark.models.neural.fitting import Crew, Descent, Draws
+from lcspark.models.neural.fitting import Descent, Draws, Worker
 from lcspark.models.neural.generating import Generator, called_real, distribution_loss
 from lcspark.models.neural.gru import recurrent
 
 PHASES = 3
 _RECONSTRUCTION_WEIGHT, _SUPERVISED_WEIGHT, _DISTRIBUTION_WEIGHT = 10, 10, 10
+_JOINT_SUPERVISED_WEIGHT = 0.1  # in the autoencoder's loss
 
 
 class TimeGAN(Generator):
@@ -63,10 +64,10 @@ class TimeGAN(Generator):
             }
         )
 
-    def fit(self, X: ArrayLike, y: None = None, static: ArrayLike | None = None, crew: Crew | None = None) -> Self:
-        crew = crew or Crew()
-        cases = self._take(X, static, crew)
-        seed = self._start(crew)
+    def fit(self, X: ArrayLike, y: None = None, static: ArrayLike | None = None, worker: Worker | None = None) -> Self:
+        worker = worker or Worker()
+        cases = self._take(X, static, worker)
+        seed = self._start(worker)
         embedder, recovery, generator, supervisor, discriminator = self.networks_.children()
         autoencoding = Descent([embedder, recovery], self.learning_rate)
         supervising = Descent([supervisor], self.learning_rate)
@@ -79,7 +80,7 @@ class TimeGAN(Generator):
         def autoencoder_loss(real: Tensor, joint: bool) -> Tensor:
             latent = embedder(real)
             loss = _RECONSTRUCTION_WEIGHT * _root(mse_loss(recovery(latent), real))
-            return loss + 0.1 * supervised_loss(latent) if joint else loss
+            return loss + _JOINT_SUPERVISED_WEIGHT * supervised_loss(latent) if joint else loss
 
         def generator_loss(real: Tensor, noise: Tensor) -> Tensor:
             drafted = generator(noise)
@@ -103,19 +104,19 @@ class TimeGAN(Generator):
             phase, iteration = divmod(number, self.iterations)
             progress = iteration / self.iterations
             real = batch_of(cases, draws.places(len(cases)))
-            noise = partial(self._noise, draws.own, real.shape[2], crew.device)
+            noise = partial(self._noise, draws.own, real.shape[2], worker.device)
             if phase == 0:
-                autoencoding.step(partial(autoencoder_loss, real, joint=False), progress, crew)
+                autoencoding.step(partial(autoencoder_loss, real, joint=False), progress, worker)
             elif phase == 1:
-                supervising.step(lambda: supervised_loss(embedder(real)), progress, crew)
+                supervising.step(lambda: supervised_loss(embedder(real)), progress, worker)
             else:
                 for _ in range(2):
-                    generating.step(partial(generator_loss, real, noise()), progress, crew)
-                    autoencoding.step(partial(autoencoder_loss, real, joint=True), progress, crew)
+                    generating.step(partial(generator_loss, real, noise()), progress, worker)
+                    autoencoding.step(partial(autoencoder_loss, real, joint=True), progress, worker)
                     real = batch_of(cases, draws.places(len(cases)))
-                discriminating.step(partial(discriminator_loss, real, noise()), progress, crew)
+                discriminating.step(partial(discriminator_loss, real, noise()), progress, worker)
 
-        self._run(step, PHASES * self.iterations, [autoencoding, supervising, generating, discriminating], seed, crew)
+        self._run(step, PHASES * self.iterations, [autoencoding, supervising, generating, discriminating], seed, worker)
         return self
 
     def sample(self, n: int, random_state: int | None = None) -> np.ndarray:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from lcspark.domain.kernels import kernel
-from lcspark.models.channel_features import channel_features
+from lcspark.models.channel_features import channel_features, end_to_end, last_rows
 from lcspark.models.recipes import Recipe
 
 
@@ -18,14 +18,14 @@ def input_series(recipe: Recipe, channels: Mapping[str, np.ndarray]) -> np.ndarr
 
 def input_windows(recipe: Recipe, series: np.ndarray, at: np.ndarray, knees: np.ndarray) -> np.ndarray:
     """(row of `at`, input, time). Past its knee an input grows as a square root, so connections drown nothing."""
-    return _windows(series, at, recipe.window, len(recipe.channels) * (recipe.levels == "change"), knees)
+    centred = len(recipe.channels) if recipe.levels == "change" else 0
+    return _windows(series, at, recipe.window, centred, knees)
 
 
 def case_inputs(recipe: Recipe, cases: np.ndarray, knees: np.ndarray | None = None) -> np.ndarray:
     """The same for (case, channel, time), real or generated, of `recipe.rows` rows. The default is no knee."""
-    series = input_series(recipe, {name: cases[:, place].ravel() for place, name in enumerate(recipe.channels)})
-    lasts = np.arange(1, len(cases) + 1) * cases.shape[2] - 1
-    return input_windows(recipe, series, lasts, np.full(len(series), np.inf) if knees is None else knees)
+    series = input_series(recipe, end_to_end(recipe, cases))
+    return input_windows(recipe, series, last_rows(cases), np.full(len(series), np.inf) if knees is None else knees)
 
 
 def usual_sizes(cases: np.ndarray) -> np.ndarray:
@@ -42,8 +42,9 @@ def _windows(series: np.ndarray, at: np.ndarray, window: int, centred: int, knee
         for own in range(len(series)):
             values, bent = series[own, at[place] - window + 1 : at[place] + 1], out[place, own]
             total = 0.0
-            for value in values[: window * (own < centred)]:
-                total += value
+            if own < centred:
+                for value in values:
+                    total += value
             mean, sharpness = np.float32(total / window), np.float32(1 / knees[own])
             for row in range(len(values)):
                 change = values[row] - mean

@@ -8,11 +8,12 @@ import pyarrow as pa
 
 from lcspark import models
 from lcspark.domain.errors import InputError
+from lcspark.models.checks import with_settings
 from lcspark.models.neural.window_inputs import usual_sizes
 from lcspark.models.recipes import Recipe
 from lcspark.training.config import TrainConfig
 from lcspark.training.data.windows import RAW, Windows
-from lcspark.training.neural_engine import neural_engine
+from lcspark.training.engines import NeuralEngine
 
 if TYPE_CHECKING:
     from lcspark.evaluation.generated import GeneratedCheck
@@ -30,11 +31,9 @@ class Generated:
 
 def neural_estimator(name: str, settings: dict[str, Any], config: TrainConfig) -> Any:
     """One of `lcspark.models`, with its settings checked."""
-    estimator = getattr(models, name)(random_state=config.seed)
-    if unknown := sorted(set(settings) - set(estimator.get_params())):
-        raise InputError(f"{name} has no setting {unknown[0]!r}; use {', '.join(estimator.get_params())}")
+    estimator = with_settings(getattr(models, name)(random_state=config.seed), settings)
     try:
-        estimator.set_params(**settings).check_settings(config.ray.workers)
+        estimator.check_settings(config.ray.workers)
     except InputError as error:
         raise InputError(f"a setting of {name} is wrong: {error}") from None
     return estimator
@@ -44,7 +43,7 @@ def check(config: TrainConfig) -> None:
     augmentation = config.augmentation
     if not augmentation.factor:
         return
-    if config.model.kind == "boosted" or (config.recipe.balance and augmentation.needs_a_gan):
+    if not config.model.family.takes_recipe or (config.recipe.balance and augmentation.needs_a_gan):
         raise InputError(
             "a generated window holds only channels, and the balance's features need a whole well; set "
             "augmentation.factor = 0, or use the residuals recipe with any kind but boosted"
@@ -55,7 +54,7 @@ def check(config: TrainConfig) -> None:
         neural_estimator(GENERATORS[augmentation.generator], augmentation.settings, config)
 
 
-def generate(recipe: Recipe, windows: Windows, config: TrainConfig) -> Generated | None:
+def generate(recipe: Recipe, windows: Windows, config: TrainConfig, engine: NeuralEngine) -> Generated | None:
     """Fits and checks the config's GAN, if it has one. What it gives serves any factor up to the config's.
 
     Wells differ in level by far more than a loss moves a channel, so a GAN shown raw values would learn only levels. It
@@ -75,39 +74,33 @@ def generate(recipe: Recipe, windows: Windows, config: TrainConfig) -> Generated
     shapes = np.arcsinh((cases - means) / knees)
     severity, depth = np.nan_to_num(chosen.features(["loss_m3_h", "hole_depth_m"])).T
     data = {"X": shapes, "static": np.column_stack([means[:, :, 0], np.arcsinh(severity), depth])}
-    generator = neural_engine().fit(generator, **data, **({"y": chosen.is_loss} if is_conditional else {}))
+    generator = engine.fit(generator, **data, **({"y": chosen.is_loss} if is_conditional else {}))
 
     made, static = generator.sample_with_static(augmentation.factor * int(chosen.is_loss.sum()))
     real = np.random.default_rng(config.seed).permutation(shapes[chosen.is_loss])[:_CHECKED_CASES]
     compared = real, made[: len(real)]
     found = check_generated(*compared, _CHECK_ITERATIONS, config.seed)
-    neural_engine().checked(found, *compared)
+    engine.checked(found, *compared)
     return Generated((np.sinh(made) * knees + static[:, : len(knees), None]).astype(np.float32), found, compared)
 
 
-def augmented(
-    recipe: Recipe, windows: Windows, config: TrainConfig, generated: Generated | None
-) -> tuple[Windows, TrainConfig]:
-    """`factor` more windows for each loss that the model would learn from, and a config with room for them.
+def learning_set(recipe: Recipe, windows: Windows, config: TrainConfig, generated: Generated | None) -> Windows:
+    """As many losses as normal windows: the config's number of real ones, and `factor` more for each.
 
-    Each takes its real twin's draw, so that `balanced` chooses them together, and no weight, so that losses stay rare.
+    An added loss takes its real twin's draw, so that `balanced` chooses them together.
     """
-    factor = config.augmentation.factor
+    factor, chosen = config.augmentation.factor, windows.balanced(config.model.windows)
     if not factor:
-        return windows, config
-    chosen = windows.balanced(config.model.windows)
+        return chosen
     losses = chosen.where(chosen.is_loss)
     twins = Windows(pa.concat_tables([losses.table] * factor))
     more = generated.cases[: len(twins), :, -recipe.rows :] if generated else twins.cases(recipe.channels, recipe.rows)
     cases = np.concatenate([windows.cases(recipe.channels, recipe.rows), more])
-    columns = {"weight": pa.array(np.append(windows.weights, np.zeros(len(twins))))}
-    for place, name in enumerate(recipe.channels):
-        columns[RAW + name] = pa.ListArray.from_arrays(np.arange(len(cases) + 1) * recipe.rows, cases[:, place].ravel())
+    offsets = np.arange(len(cases) + 1) * recipe.rows
+    columns = {
+        RAW + name: pa.ListArray.from_arrays(offsets, cases[:, place].ravel())
+        for place, name in enumerate(recipe.channels)
+    }
     table = pa.concat_tables([windows.table, twins.table])
     table = pa.table({name: columns.get(name, table[name]) for name in table.column_names})
-    model = config.model.model_copy(update={"windows": len(chosen) * (1 + factor)})
-    return Windows(table), config.model_copy(update={"model": model})
-
-
-def generator_facts(generated: Generated | None) -> dict[str, Any]:
-    return {"generated": generated.check.model_dump()} if generated else {}
+    return Windows(table).balanced(len(chosen) * (1 + factor))

@@ -21,6 +21,7 @@ from lcspark.lake.series import DataFile
 from lcspark.lake.settings import kept_settings
 from lcspark.lake.store import Store
 from lcspark.readers.layout import digest
+from lcspark.simulate import SimulatedWell
 from lcspark.workflows.labels.job import known_labels
 
 
@@ -31,11 +32,12 @@ class LabelledWell:
     tables: Callable[[], Iterable[pa.Table]]  # its readings from the start, in order; called wherever the work runs
     rows: int
     settings: WellSettings = WellSettings()  # noqa: RUF009, since it is frozen
+    tested_times: np.ndarray | None = None  # the windows that count when it is replayed; None means all
 
     @classmethod
-    def in_memory(cls, readings: pa.Table, labels: pa.Table) -> "LabelledWell":
-        ((name, truth),) = Truth.by_well(labels).items()
-        return cls(name, truth, partial(iter, [readings]), readings.num_rows)
+    def simulated(cls, well: SimulatedWell) -> "LabelledWell":
+        ((name, truth),) = Truth.by_well(well.labels).items()
+        return cls(name, truth, partial(iter, [well.readings]), well.readings.num_rows)
 
     def traced(self, channels: Sequence[str], history: int) -> Iterator[Traces]:
         tracer = Tracer(channels, history)

@@ -1,9 +1,9 @@
 """A sample of labelled windows, each ending at a tick: the rows of the `features` table, and all that a fit sees."""
 
 import zlib
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 
 import numpy as np
 import pyarrow as pa
@@ -19,11 +19,15 @@ from lcspark.domain.grid import BIN_US, TICK_BINS
 from lcspark.domain.rig_states import RigState
 from lcspark.domain.tables import READINGS, TIME
 from lcspark.evaluation.truth import LOSS, NORMAL
+from lcspark.models.shapelet import Shapelet
 from lcspark.signals.balance import TICK
 from lcspark.training.data.wells import LabelledWell
 
 RAW, RESIDUAL = "raw_", "residual_"
+_WINDOWS_AT_ONCE = 20_000  # the bundled model's million would take gigabytes of distances
 _SUSPECT_BOOST = 8  # normal time that looks like a loss is rare, and is where false alarms come from
+# Given ticks and their labels: each one's chance of being kept, and its worth to a fit, which is usually 1.
+KeepRule = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 
 @dataclass(frozen=True)
@@ -32,10 +36,15 @@ class Sampling:
     rows: int = 256  # of each channel: a window of 120 and the lead-in of Haar level 7
     seed: int = 0
 
-    def share(self, wells: Sequence[LabelledWell]) -> float:
-        """Of the quiet normal ticks. The suspect ones come to about as many again."""
+    def keep_rule(self, wells: Sequence[LabelledWell]) -> KeepRule:
+        """Every loss, and a share of the quiet normal ticks. The suspect ones come to about as many again."""
         ticks = sum(well.truth.known_us for well in wells) / BIN_US / TICK_BINS
-        return self.normal_windows / 2 / max(ticks, 1)
+        return partial(_keep_every_loss, self.normal_windows / 2 / max(ticks, 1))
+
+
+def _keep_every_loss(share: float, ticks: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    of_normal = np.minimum(share * np.where(ticks["suspect"], _SUSPECT_BOOST, 1), 1)
+    return np.select([labels == LOSS, labels == NORMAL], [1, of_normal]), np.ones(len(ticks))
 
 
 @cache
@@ -46,6 +55,11 @@ def _no_traces() -> Traces:
 def feature_directions(shapelets: Shapelets = ()) -> dict[str, int]:
     """The detector's features by name, each with the way that it may move the odds."""
     return {name: direction for name, direction, _ in all_features(_no_traces(), shapelets)}
+
+
+def as_shapelets(found: Sequence[Shapelet]) -> Shapelets:
+    """Shapelets of the residuals, as the detector takes them."""
+    return [(str(each.channel_name), np.array(each.values)) for each in found]
 
 
 def window_schema() -> pa.Schema:
@@ -66,24 +80,21 @@ def window_schema() -> pa.Schema:
 
 
 def sample_well(
-    well: LabelledWell, sampling: Sampling, share: float, channels: Sequence[str] = MODEL_CHANNELS
+    well: LabelledWell, sampling: Sampling, keep_rule: KeepRule, channels: Sequence[str] = MODEL_CHANNELS
 ) -> Iterator[pa.Table]:
-    """Every loss window and a share of the normal ones, a stretch of the well at a time."""
+    """The windows that are kept, a stretch of the well at a time."""
     random, schema = np.random.default_rng([sampling.seed, zlib.crc32(well.name.encode())]), window_schema()
     rig_states = np.array([state.name.lower() for state in RigState])
     for traces in well.traced(channels, sampling.rows - 1):
         ticks, labels = traces.ticks, well.labels_of(replace(traces, channels={}))
-        chances = np.select(
-            [labels == LOSS, labels == NORMAL], [1, share * np.where(ticks["suspect"], _SUSPECT_BOOST, 1)]
-        )
-        chances, draws = np.minimum(chances, 1), random.random(len(ticks))
+        (chances, worths), draws = keep_rule(ticks, labels), random.random(len(ticks))
         if not len(kept := np.flatnonzero(draws < chances)):
             continue
         columns = {
             "well": pa.repeat(well.name, len(kept)),
             "time": ticks["bin"][kept] * BIN_US,
             "label": np.where(labels[kept] == LOSS, "loss", "normal"),
-            "weight": 1 / chances[kept],
+            "weight": worths[kept] / chances[kept],
             "draw": draws[kept] / chances[kept],
             "rig_state": rig_states[ticks["rig_state"][kept]],
             "hole_depth_m": pa.array(ticks["hole_depth"][kept], from_pandas=True),
@@ -112,6 +123,10 @@ def _lists(series: np.ndarray, lasts: np.ndarray, rows: int) -> pa.Array:
 class Windows:
     table: pa.Table  # of `window_schema`, in order of well and time; raw channels that nobody wants may be left out
 
+    @classmethod
+    def joined(cls, tables: Iterable[pa.Table]) -> "Windows":
+        return cls(pa.concat_tables([window_schema().empty_table(), *tables]))
+
     def __len__(self) -> int:
         return self.table.num_rows
 
@@ -135,6 +150,10 @@ class Windows:
     def loss_share(self) -> float:
         """In the wells, not in the sample."""
         return float(np.average(self.is_loss, weights=self.weights))
+
+    @property
+    def loss_log_odds(self) -> float:
+        return float(np.log(self.loss_share / (1 - self.loss_share)))
 
     def where(self, chosen: np.ndarray) -> "Windows":
         return Windows(self.table.filter(chosen))
@@ -171,9 +190,13 @@ class Windows:
 
     def features(self, names: Sequence[str], shapelets: Shapelets = ()) -> np.ndarray:
         """(window, feature): the detector's own, with the same bits that it scores on."""
-        distances = self.shapelet_features(shapelets) if shapelets else {}
-        columns = [distances[name] if name in distances else self.table[name].to_numpy() for name in names]
-        return np.array(columns, np.float32).reshape(len(names), len(self)).T
+        features = np.empty((len(self), len(names)), np.float32, order="F")
+        for first in range(0, len(self), _WINDOWS_AT_ONCE):
+            part = Windows(self.table.slice(first, _WINDOWS_AT_ONCE))
+            distances = part.shapelet_features(shapelets) if shapelets else {}
+            for place, name in enumerate(names):
+                features[first : first + len(part), place] = distances[name] if name in distances else part.table[name]
+        return features
 
     def shapelet_features(self, shapelets: Shapelets) -> dict[str, np.ndarray]:
         """The windows are laid end to end as one sheet, for the detector's own code to read."""

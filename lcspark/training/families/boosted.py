@@ -1,22 +1,27 @@
-"""Fits the bundled kind of model to a field: more trees on top of the bundled ones, or all of them afresh."""
+"""Boosted trees on the detector's own features: more on top of the bundled ones, or all of them afresh."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import xgboost
 from pydantic import Field, ValidationError
 
 from lcspark import detector
-from lcspark.detector.scorers.boosted import BoostedTrees, Shapelets
+from lcspark.detector.scorers.boosted import BoostedTrees
 from lcspark.domain.errors import InputError
 from lcspark.models.recipes import Section
-from lcspark.models.shapelet_search import Spread
 from lcspark.models.trees import tree_arrays, tree_log_odds
 from lcspark.training.config import TrainConfig
-from lcspark.training.data.windows import Windows, feature_directions
-from lcspark.training.families.fitting import Fitted, residual_shapelets
+from lcspark.training.data.preparing import Prepared, residual_shapelets
+from lcspark.training.data.windows import Windows, as_shapelets, feature_directions
+from lcspark.training.engines import Engines
+from lcspark.training.families import Family, Fitted
 
-_DEPTH = 4  # a field has tens of losses, where the bundled trees have seen thousands
+# One thread, since threads that wait for each other crawl on a busy machine.
+_ALWAYS = {"objective": "binary:logistic", "colsample_bynode": 0.4, "max_bin": 256, "nthread": 1}
+# A field has tens of losses, where the bundled trees have seen thousands.
+_FOR_A_FIELD = {"max_depth": 4, "min_child_weight": 30, "lambda": 100}
 
 
 class _Settings(Section):
@@ -35,38 +40,38 @@ def check(config: TrainConfig) -> None:
         raise InputError(f"the boosted setting {first['loc'][0]} is wrong ({first['msg']}); it takes {known}") from None
 
 
-def fit(windows: Windows, config: TrainConfig, spread: Spread | None) -> Fitted:
-    settings = _Settings.model_validate(config.model.settings)
-    bundled = detector.load_model().scorer
-    if settings.afresh or not isinstance(bundled, BoostedTrees):
-        found = residual_shapelets(windows, config.seed, spread)
-        shapelets: Shapelets = [(str(each.channel_name), np.array(each.values)) for each in found]
-        bare = BoostedTrees(tuple(feature_directions(shapelets)), shapelets, {})
-        return Fitted(replace(bare, trees=_grow(bare, windows, settings, config.seed)), windows.loss_share)
-    more = _grow(bundled, windows, settings, config.seed)
-    width = max(trees["leaves"].shape[1] for trees in (bundled.trees, more))
-    old, new = _widened(bundled.trees, width), _widened(more, width)
-    joined = bundled.trees | {name: np.vstack([old[name], new[name]]) for name in old}
-    return Fitted(replace(bundled, trees=joined), windows.loss_share)
+def fit(prepared: Prepared, config: TrainConfig, engines: Engines) -> Fitted:
+    settings, windows = _Settings.model_validate(config.model.settings), prepared.windows
+    start = detector.load_model().scorer
+    if settings.afresh or not isinstance(start, BoostedTrees):
+        start = without_trees(windows, config.seed, engines)
+    options = _FOR_A_FIELD | {"eta": settings.learning_rate, "seed": config.seed}
+    return Fitted(with_more_trees(start, windows, settings.trees, options), windows.loss_share)
 
 
-def _grow(model: BoostedTrees, windows: Windows, settings: _Settings, seed: int) -> dict[str, np.ndarray]:
-    """Trees for what the model's own, if it has any, get wrong."""
+def without_trees(windows: Windows, seed: int, engines: Engines) -> BoostedTrees:
+    """All the detector's features, with shapelets found in these windows."""
+    shapelets = as_shapelets(residual_shapelets(windows, seed, engines))
+    return BoostedTrees(tuple(feature_directions(shapelets)), shapelets, {})
+
+
+def with_more_trees(model: BoostedTrees, windows: Windows, count: int, options: dict[str, Any]) -> BoostedTrees:
+    """Trees for what the model's own, if it has any, get wrong. `options` are XGBoost's.
+
+    The physics fixes the direction of most features, which keeps the trees from learning a few wells' quirks.
+    """
     features, directions = windows.features(model.features, model.shapelets), feature_directions(model.shapelets)
+    options = _ALWAYS | options | {"monotone_constraints": tuple(directions[name] for name in model.features)}
     so_far = tree_log_odds(model.trees, features) if model.trees else None
-    options = {
-        "objective": "binary:logistic",
-        "max_depth": _DEPTH,
-        "eta": settings.learning_rate,
-        "min_child_weight": 30,
-        "lambda": 100,
-        "colsample_bynode": 0.4,
-        "monotone_constraints": tuple(directions[name] for name in model.features),
-        "seed": seed,
-        "nthread": 1,
-    }
-    data = xgboost.DMatrix(features, windows.is_loss, weight=windows.weights, base_margin=so_far, nthread=1)
-    return tree_arrays(xgboost.train(options, data, settings.trees))
+    data = xgboost.QuantileDMatrix(
+        features, windows.is_loss, weight=windows.weights, base_margin=so_far, max_bin=options["max_bin"], nthread=1
+    )
+    more = tree_arrays(xgboost.train(options, data, count))
+    if not model.trees:
+        return replace(model, trees=more)
+    width = max(trees["leaves"].shape[1] for trees in (model.trees, more))
+    old, new = _widened(model.trees, width), _widened(more, width)
+    return replace(model, trees=model.trees | {name: np.vstack([old[name], new[name]]) for name in old})
 
 
 def _widened(trees: dict[str, np.ndarray], width: int) -> dict[str, np.ndarray]:
@@ -74,3 +79,6 @@ def _widened(trees: dict[str, np.ndarray], width: int) -> dict[str, np.ndarray]:
     own = trees["leaves"].shape[1]
     splits = {name: np.pad(trees[name], ((0, 0), (0, width - own))) for name in ("inputs", "thresholds")}
     return splits | {"leaves": trees["leaves"].repeat(width // own, axis=1)}
+
+
+FAMILIES = {"boosted": Family(check, fit, takes_recipe=False)}

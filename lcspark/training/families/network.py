@@ -1,6 +1,5 @@
-"""Fits the fusion network, or one of the networks that its paper compares it with."""
+"""The fusion network, and the networks that its paper compares it with."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,15 +7,13 @@ import numpy as np
 from lcspark.detector.scorers.network import NetworkWindows
 from lcspark.domain.errors import InputError
 from lcspark.models.neural.window_inputs import case_inputs, usual_sizes
-from lcspark.models.recipes import Recipe
-from lcspark.models.shapelet import Shapelet
-from lcspark.models.shapelet_search import Spread
-from lcspark.training.config import NETWORKS, TrainConfig
-from lcspark.training.data.augmenting import Generated, augmented, generate, generator_facts, neural_estimator
-from lcspark.training.data.windows import Windows
-from lcspark.training.families.fitting import Fitted, settle_channels
-from lcspark.training.neural_engine import neural_engine
+from lcspark.training.config import TrainConfig
+from lcspark.training.data.augmenting import learning_set, neural_estimator
+from lcspark.training.data.preparing import Prepared
+from lcspark.training.engines import Engines
+from lcspark.training.families import Family, Fitted
 
+NETWORKS = {"fusion": "FusionNet", "serial": "SerialNet", "lstm": "LSTM", "bilstm": "BiLSTM"}
 _KNEE_CASES = 1000
 
 
@@ -26,32 +23,21 @@ def check(config: TrainConfig) -> None:
     _network(config)
 
 
-def fit(windows: Windows, config: TrainConfig, spread: Spread | None) -> Fitted:
-    recipe, windows = settle_channels(config.recipe, windows)
-    return fit_prepared(recipe, (), windows, config, generate(recipe, windows, config))
-
-
-def fit_prepared(
-    recipe: Recipe,
-    shapelets: Sequence[Shapelet],
-    windows: Windows,
-    config: TrainConfig,
-    generated: Generated | None = None,
-) -> Fitted:
-    """A network finds its own shapes, so it takes no notice of `shapelets`."""
-    share = windows.loss_share
-    knees = usual_sizes(case_inputs(recipe, windows.balanced(_KNEE_CASES).cases(recipe.channels, recipe.rows)))
+def fit(prepared: Prepared, config: TrainConfig, engines: Engines) -> Fitted:
+    recipe, real = prepared.recipe, prepared.windows
+    knees = usual_sizes(case_inputs(recipe, real.balanced(_KNEE_CASES).cases(recipe.channels, recipe.rows)))
     if recipe.levels == "raw":
         knees[:] = np.inf
-    windows, config = augmented(recipe, windows, config, generated)
-    windows = windows.balanced(config.model.windows)
+    windows = learning_set(recipe, real, config, prepared.generated)
     inputs = case_inputs(recipe, windows.cases(recipe.channels, recipe.rows), knees)
-    network = neural_engine().fit(_network(config), X=inputs, y=windows.is_loss)
-    scorer = NetworkWindows(recipe, knees, network.scorer_, float(np.log(share / (1 - share))))
-    return Fitted(scorer, share, {"classifier": network.get_params()} | generator_facts(generated))
+    network = engines.neural.fit(_network(config), X=inputs, y=windows.is_loss)
+    scorer = NetworkWindows(recipe, knees, network.scorer_, real.loss_log_odds)
+    return Fitted(scorer, real.loss_share, {"classifier": network.get_params()})
 
 
 def _network(config: TrainConfig) -> Any:
-    return neural_estimator(
-        NETWORKS[config.model.kind], {"scaling": config.recipe.scaling} | config.model.settings, config
-    )
+    settings = {"scaling": config.recipe.scaling} | config.model.settings
+    return neural_estimator(NETWORKS[config.model.kind], settings, config)
+
+
+FAMILIES = dict.fromkeys(NETWORKS, Family(check, fit, is_network=True))

@@ -5,7 +5,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
 
 from lcspark.domain.errors import InputError
-from lcspark.models.neural.fitting import Crew
+from lcspark.models.neural.fitting import Worker
 from lcspark.models.neural.rcgan import RCGAN
 from lcspark.models.neural.timegan import TimeGAN
 
@@ -55,10 +55,12 @@ def test_it_samples_the_same_after_a_reload_and_differently_with_another_seed(fi
 @pytest.mark.parametrize("kind", [TimeGAN, RCGAN])
 def test_the_seed_decides_the_fit_even_when_it_is_resumed(kind):
     snapshots = []
-    whole = fit(kind(**SMALL, iterations=3), crew=Crew(after_step=lambda _done, _total, take: snapshots.append(take())))
+    whole = fit(
+        kind(**SMALL, iterations=3), worker=Worker(after_step=lambda _done, _total, take: snapshots.append(take()))
+    )
     for snapshot in [None, *snapshots[::2]]:
         np.testing.assert_equal(
-            fit(kind(**SMALL, iterations=3), crew=Crew(resume_from=snapshot)).weights(), whole.weights()
+            fit(kind(**SMALL, iterations=3), worker=Worker(resume_from=snapshot)).weights(), whole.weights()
         )
     assert not np.array_equal(
         fit(kind(**SMALL, iterations=3, random_state=1)).sample(3, random_state=0), whole.sample(3)

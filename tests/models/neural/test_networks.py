@@ -4,7 +4,7 @@ import torch
 
 from lcspark.domain.errors import InputError
 from lcspark.models.neural.cases import batch_of, scaled_tensor
-from lcspark.models.neural.fitting import Crew, DivergedError
+from lcspark.models.neural.fitting import DivergedError, Worker
 from lcspark.models.neural.networks import LSTM, BiLSTM, FusionNet, SerialNet, mixed_loss
 
 KINDS = [FusionNet, SerialNet, LSTM, BiLSTM]
@@ -44,10 +44,10 @@ def test_the_mixed_loss_is_the_papers(l1, penalty):
 def test_a_resumed_fit_ends_with_the_same_weights():
     snapshots, steps = {}, []
     whole = FusionNet(iterations=8).fit(
-        *falls(20, 30, 0), Crew(after_step=lambda n, _, take: snapshots.update({n: take()}))
+        *falls(20, 30, 0), Worker(after_step=lambda n, _, take: snapshots.update({n: take()}))
     )
-    crew = Crew(resume_from=snapshots[5], after_step=lambda done, *_: steps.append(done))
-    np.testing.assert_equal(FusionNet(iterations=8).fit(*falls(20, 30, 0), crew).weights(), whole.weights())
+    worker = Worker(resume_from=snapshots[5], after_step=lambda done, *_: steps.append(done))
+    np.testing.assert_equal(FusionNet(iterations=8).fit(*falls(20, 30, 0), worker).weights(), whole.weights())
     assert steps == [6, 7, 8]
 
 

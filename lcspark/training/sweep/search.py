@@ -16,15 +16,17 @@ from lcspark.lake import Lake
 from lcspark.lake.catalog import TRIALS
 from lcspark.lake.tables import PRIVATE
 from lcspark.readers.layout import digest
+from lcspark.training import fitting
 from lcspark.training.config import Evaluation, TrainConfig
 from lcspark.training.data.wells import labelled_field
+from lcspark.training.engines import FIT_HERE, ONE_CORE, Engines, NeuralEngine
 from lcspark.training.evaluate import lake_study, replay_bundled
-from lcspark.training.families import fitting
+from lcspark.training.families import family_of
 from lcspark.training.replays import replay_all
-from lcspark.training.sweep_config import SweepConfig, Trial
+from lcspark.training.sweep.config import SweepConfig, Trial
+from lcspark.training.sweep.trials import SharedFolds
 from lcspark.training.train import check_model_folder, keep_model
-from lcspark.training.trials import SharedFolds
-from lcspark.workflows.engine import RunPlan, in_process, in_turn
+from lcspark.workflows.engine import RunPlan, in_process
 
 Outcome = dict[str, Any]
 
@@ -58,16 +60,14 @@ class Swept:
 
 
 def checked_trials(config: SweepConfig) -> list[Trial]:
-    if config.recipe.leaks:
-        raise InputError(
-            f"this recipe is for `lcspark evaluate` alone, since {config.recipe.leaks[0]}; sweep a fair one"
-        )
+    config.refuse_leaks()
     if given := {"augmentation"} & config.model_fields_set | config.model.model_fields_set - {"windows"}:
         raise InputError(f"a sweep chooses the {min(given)} of each trial itself; list the choices under [sweep]")
     if config.evaluation.tested not in (None, 1):
         raise InputError("a sweep confirms its winner on one of evaluation.folds; leave out evaluation.tested")
-    if any(candidates.kind == "boosted" for candidates in config.sweep.classifiers):
-        raise InputError("the boosted kind takes no augmentation or recipe; compare it with `lcspark evaluate`")
+    for kind in (candidates.kind for candidates in config.sweep.classifiers):
+        if not family_of(kind).takes_recipe:
+            raise InputError(f"the {kind} kind takes no augmentation or recipe; compare it with `lcspark evaluate`")
     trials = config.trials()
     for trial in trials:
         fitting.check(trial.config)
@@ -81,6 +81,7 @@ def sweep(
     out: Path | None = None,
     tell: Callable[[str], None] = lambda line: None,
     progress: Progress = no_progress,
+    neural: NeuralEngine = FIT_HERE,
 ) -> Swept:
     """The winner is listed in the lake but not promoted. `out` gets its folder, `model`, and the plots."""
     folded = {"evaluation": Evaluation(folds=config.sweep.folds)}
@@ -90,10 +91,11 @@ def sweep(
     field = labelled_field(lake)
     name = f"{config.name}-{digest([config.model_dump_json(exclude={'ray'}), field.digest, SCORING_VERSION])[:8]}"
     with in_process(lake) as run_plan:
-        whole = lake_study(lake, field, max((it.config for it in trials), key=lambda it: it.recipe.rows), run_plan)
+        longest = max((it.config for it in trials), key=lambda it: it.recipe.rows)
+        whole = lake_study(lake, field, longest, Engines(run_plan, neural))
         study, unseen = next(whole.folds(config))
         folder = f"{PRIVATE}/sweeps/{name}"
-        shared = SharedFolds(replace(study, run_plan=in_turn), [it.config for it in trials], lake.files, folder)
+        shared = SharedFolds(replace(study, engines=ONE_CORE), [it.config for it in trials], lake.files, folder)
         done = {row["trial"] for row in _ranked(lake, name) if not row["status"].startswith("failed")}
         if waiting := [trial for trial in trials if trial.name not in done]:
             tell(f"Fitting the shapelets and GANs of {shared.count} folds, for {len(waiting)} trials to share")
@@ -121,8 +123,7 @@ def sweep(
         from lcspark.evaluation.trial_plot import plot_trials
 
         plot_trials(rows).savefig(out / "trials.png")
-    if lake.files.names(folder):
-        lake.files.filesystem.delete_dir(folder)
+    lake.files.delete_folder(folder)
     return Swept(name, rows, len(done), winner, figures)
 
 

@@ -10,7 +10,6 @@ import numpy as np
 import safetensors.numpy
 
 from lcspark.detector import Model
-from lcspark.domain.errors import InputError
 from lcspark.domain.progress import Progress
 from lcspark.evaluation.figures import Figures
 from lcspark.evaluation.tally import WellTally
@@ -20,7 +19,9 @@ from lcspark.models.recipes import Recipe
 from lcspark.models.shapelet import Shapelet
 from lcspark.training.config import TrainConfig
 from lcspark.training.data.augmenting import Generated, generate
-from lcspark.training.families.fitting import fit_from_shared, settle_channels
+from lcspark.training.data.preparing import Prepared, channel_shapelets, settle_channels
+from lcspark.training.engines import read_from_workers
+from lcspark.training.fitting import fit_prepared
 from lcspark.training.replays import replay_all
 from lcspark.training.validation import Study
 from lcspark.workflows.engine import RunPlan, Task
@@ -65,23 +66,18 @@ class SharedFolds:
 
     def _prepare(self, fold: int, name: str) -> None:
         windows = self.study.windows.without(self.study.test_wells(self.configs[0])[fold])
+        recipe, windows = settle_channels(self.recipe, windows)
         if name == _SHAPELETS:
-            from lcspark.training.families.classifier import prepare
-
-            _, shapelets, _ = prepare(windows, self.configs[0].model_copy(update={"recipe": self.recipe}), map)
+            shapelets = channel_shapelets(recipe, windows, self.configs[0].seed, self.study.engines)
             self.store.write(self._path(fold, name), json.dumps([each.to_json() for each in shapelets]).encode())
-        elif generated := generate(*settle_channels(self.recipe, windows), self.generators[name]):
+        elif generated := generate(recipe, windows, self.generators[name], self.study.engines.neural):
             arrays = {name: np.array([value]) for name, value in generated.check}
             arrays |= {"cases": generated.cases, "real": generated.compared[0], "made": generated.compared[1]}
             saved = safetensors.numpy.save({name: np.ascontiguousarray(it) for name, it in arrays.items()})
             self.store.write(self._path(fold, name), saved)
 
     def _read(self, fold: int, name: str) -> bytes:
-        if (content := self.store.read(self._path(fold, name))) is None:
-            raise InputError(
-                f"Ray's workers do not see the same {self.store.uri}; keep the lake on S3 or a shared disk"
-            )
-        return content
+        return read_from_workers(self.store, self._path(fold, name))
 
     def generated(self, fold: int, name: str) -> Generated:
         from lcspark.evaluation.generated import GeneratedCheck
@@ -91,16 +87,16 @@ class SharedFolds:
         return Generated(arrays["cases"], check, (arrays["real"], arrays["made"]))
 
     def fit(self, fold: int, training: Study, config: TrainConfig) -> Model:
-        settled, windows = settle_channels(self.recipe, training.windows)
         shapelets = [*map(Shapelet.from_json, json.loads(self._read(fold, _SHAPELETS)))]
         generated = self.generated(fold, config.augmentation.generator) if config.augmentation.needs_a_gan else None
-        return training.with_thresholds(fit_from_shared(settled, shapelets, generated, windows, config), config)
+        prepared = Prepared(*settle_channels(self.recipe, training.windows), shapelets, generated)
+        return training.with_thresholds(fit_prepared(prepared, config, training.engines), config)
 
     def run(self, config: TrainConfig) -> Iterator[dict[str, Any]]:
         """After each fold, the trial's figures over all its folds so far."""
         tallies: list[WellTally] = []
         for fold, (training, test) in enumerate(self.study.folds(config)):
-            tallies += replay_all(self.fit(fold, training, config), test, self.study.run_plan)
+            tallies += replay_all(self.fit(fold, training, config), test, self.study.engines.run_plan)
             estimates = Figures.of(tallies).estimates
             figures = {name: estimates[name].value for name in HEADLINES}
             yield figures | {"folds": fold + 1, "score": score(figures, config.alarms.false_per_day)}

@@ -13,13 +13,14 @@ from lcspark.domain.kernels import kernel
 from lcspark.models.trees import tree_log_odds
 
 SVM_KERNELS = ("linear", "rbf", "poly", "sigmoid")
+_LINEAR, _RBF, _POLY, _SIGMOID = range(len(SVM_KERNELS))
 _LEAST_SHARE = 1e-3  # of a vote: unanimous neighbours are not certainty
 
 Arrays = Mapping[str, np.ndarray]
 
 
 @dataclass(frozen=True)
-class Scorer:
+class CompiledClassifier:
     form: str  # a key of _FORMS
     arrays: Arrays
 
@@ -84,15 +85,16 @@ def _powered_distances(row: np.ndarray, vectors: np.ndarray, power: int, out: np
 def _kernel_sums(rows: np.ndarray, vectors: np.ndarray, duals: np.ndarray, kernel: int, gamma: float) -> np.ndarray:
     sums, zeros, squares = np.zeros(len(rows)), np.zeros(len(duals)), np.empty(len(duals))
     for place in range(len(rows)):
-        if kernel == 1:
+        if kernel == _RBF:
             _powered_distances(rows[place], vectors, 2, squares)
             for vector in range(len(duals)):
                 sums[place] += duals[vector] * np.exp(-gamma * squares[vector])
         else:
             for vector, product in enumerate(affine(rows[place : place + 1], vectors, zeros)[0]):
-                likeness = (
-                    product if kernel == 0 else (gamma * product) ** 3 if kernel == 2 else np.tanh(gamma * product)
-                )
+                if kernel == _LINEAR:
+                    likeness = product
+                else:
+                    likeness = (gamma * product) ** 3 if kernel == _POLY else np.tanh(gamma * product)
                 sums[place] += duals[vector] * likeness
     return sums
 

@@ -9,7 +9,9 @@ from pydantic import Field, ValidationError
 
 from lcspark.domain.errors import InputError
 from lcspark.models.recipes import Section
-from lcspark.training.config import NETWORKS, Factor, GeneratorName, TrainConfig
+from lcspark.readers.settings_file import first_cause
+from lcspark.training.config import Factor, GeneratorName, TrainConfig
+from lcspark.training.families import family_of
 
 _MOST_COMBINATIONS = 100_000
 
@@ -68,13 +70,14 @@ class SweepConfig(TrainConfig):
         for factor in dict.fromkeys(space.augmentation_factor):
             by_classifier = []
             for it in space.classifiers:
+                is_network = family_of(it.kind).is_network
                 choices = [
                     (factor, generator, count, balance, it.kind, it.settings | dict(zip(it.grid, values, strict=True)))
                     for generator in (space.generators if factor else ["oversample"])
-                    for count in ([0] if it.kind in NETWORKS else dict.fromkeys(space.n_shapelets))
+                    for count in ([0] if is_network else dict.fromkeys(space.n_shapelets))
                     for balance in dict.fromkeys(space.balance or [self.recipe.balance])
                     # Neither a network nor a generated window has the balance's features.
-                    if not (balance and False in space.balance and (it.kind in NETWORKS or generator != "oversample"))
+                    if not (balance and False in space.balance and (is_network or generator != "oversample"))
                     for values in product(*it.grid.values())
                 ]
                 by_classifier.append([choices[place] for place in random.permutation(len(choices))])
@@ -97,7 +100,7 @@ class SweepConfig(TrainConfig):
         try:
             return TrainConfig.model_validate(given)
         except ValidationError as error:
-            raise InputError(f"in [sweep]: {error.errors()[0]['msg'].removeprefix('Value error, ')}") from None
+            raise InputError(f"in [sweep]: {first_cause(error)}") from None
 
 
 def _in_rotation(lists: list[list[Any]]) -> list[Any]:

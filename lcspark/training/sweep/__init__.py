@@ -1,0 +1,1 @@
+"""`lcspark sweep`: its file, its trials, and the search over them."""
