@@ -29,14 +29,14 @@ class Layout(BaseModel):
     version: Literal[1] = 1
     well: str  # with a well column, the first well in it
     named_by: Literal["option", "column", "metadata", "file"]
-    origin: str  # the source that it was settled for
-    signature: str  # of the headers and their units
+    origin: str = ""  # the source that it was settled for
+    signature: str = ""  # of the headers and their units
     time: int
-    date: int | None
-    well_column: int | None
-    stamp_style: str  # the time headers and the stamps' punctuation, which tell one exporter from another
-    date_order: DateOrder | None
-    timezone: str | None
+    date: int | None = None
+    well_column: int | None = None
+    stamp_style: str = ""  # the time headers and the stamps' punctuation, which tell one exporter from another
+    date_order: DateOrder | None = None
+    timezone: str | None = None
     channels: dict[str, tuple[Pick, ...]]  # several columns are summed
     units_lacking: tuple[str, ...] = ()  # channels whose unit had to be given, each with the settings that gave it
 

@@ -1,6 +1,7 @@
 """Runs a workflow's plan on Spark. Spark moves the plan, never rows: each task reads and writes its own files."""
 
 import heapq
+import pickle
 import threading
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
@@ -48,11 +49,10 @@ def bundle(weights: Sequence[int], count: int) -> list[list[int]]:
 def _run(spark: "SparkSession", lake: Lake, plan: Sequence[Task[Outcome]], progress: Progress) -> list[Outcome]:
     from py4j.protocol import Py4JError
     from pyspark.errors import PySparkException
-    from pyspark.serializers import CPickleSerializer
 
     if not plan:
         return []
-    context, wire, store = spark.sparkContext, CPickleSerializer(), lake.files
+    context, store = spark.sparkContext, lake.files
     least = 0 if is_local(context) else _BUNDLES_ON_A_CLUSTER
     bundles = bundle([task.weight for task in plan], max(least, _BUNDLES_A_CORE * context.defaultParallelism))
     shared = context.broadcast((store, [[(index, plan[index].work) for index in members] for members in bundles]))
@@ -68,7 +68,7 @@ def _run(spark: "SparkSession", lake: Lake, plan: Sequence[Task[Outcome]], progr
         for batch in batches:
             for number in batch["id"]:
                 outcomes = [(index, work()) for index, work in work_by_bundle[number]] if sees_lake else None
-                yield pd.DataFrame({"outcomes": [wire.dumps(outcomes)]})
+                yield pd.DataFrame({"outcomes": [pickle.dumps(outcomes)]})
 
     store.write(probe, b"")
     try:
@@ -82,7 +82,7 @@ def _run(spark: "SparkSession", lake: Lake, plan: Sequence[Task[Outcome]], progr
         raise OSError(f"Spark gave up on the job ({cause}); nothing was committed") from None
     finally:
         store.delete(probe)
-    answers = [wire.loads(bytes(row["outcomes"])) for row in rows]
+    answers = [pickle.loads(bytes(row["outcomes"])) for row in rows]
     if None in answers:
         raise InputError(f"an executor cannot see {lake.uri}; keep the lake on S3, or on a disk that all of them mount")
     by_index = dict(pair for answer in answers for pair in answer)

@@ -12,13 +12,15 @@ import pyarrow.compute as pc
 from lcspark.domain.channels import CHANNELS, LOSS_CHANNELS
 from lcspark.domain.errors import InputError
 from lcspark.domain.settings import FieldSettings
-from lcspark.domain.tables import SCORES
+from lcspark.domain.tables import SCORES, TIME
 from lcspark.spark.shipping import ship_package
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
     from lcspark.workflows.score_well import PackedModel
+
+_SPARK_TYPES = {pa.string(): "string", TIME: "timestamp", pa.float32(): "float", pa.int64(): "bigint"}
 
 
 def score(readings: "DataFrame", model: Path | str | None = None, settings: FieldSettings | None = None) -> "DataFrame":
@@ -28,7 +30,6 @@ def score(readings: "DataFrame", model: Path | str | None = None, settings: Fiel
     fit in memory. This shuffles every row; for an archive, `lcspark nightly` is several times faster.
     """
     from pyspark.sql import functions as sql
-    from pyspark.sql.pandas.types import from_arrow_schema
 
     from lcspark import detector
     from lcspark.workflows.score_well import PackedModel
@@ -45,9 +46,12 @@ def score(readings: "DataFrame", model: Path | str | None = None, settings: Fiel
 
     def tidy_names(wells):  # type: ignore[no-untyped-def]  # Spark cannot read annotations in quotes
         use_drivers_package()
-        from lcspark.workflows.streamed_readings import well_names
+        import pandas as pd
 
-        return well_names(wells)
+        from lcspark.readers.well_names import wells_in
+
+        names, rows = wells_in(pa.array(wells))
+        return pd.Series(names, dtype=object).take(rows)
 
     def score_partition(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         use_drivers_package()
@@ -62,20 +66,19 @@ def score(readings: "DataFrame", model: Path | str | None = None, settings: Fiel
         .sortWithinPartitions("well", "time", "arrival")
         .drop("arrival")
     )
-    return in_order.mapInArrow(score_partition, from_arrow_schema(SCORES))
+    return in_order.mapInArrow(score_partition, ", ".join(f"{it.name} {_SPARK_TYPES[it.type]}" for it in SCORES))
 
 
 def _score_wells(
     model: "PackedModel", settings: FieldSettings, batches: Iterable[pa.RecordBatch]
 ) -> Iterator[pa.RecordBatch]:
     from lcspark import detector
+    from lcspark.readers.streamed import read_sorted
     from lcspark.workflows.score_well import unpack
-    from lcspark.workflows.streamed_readings import readings_in
 
     for well, pieces in groupby(_by_well(batches), key=lambda piece: piece[0]):
-        for scored in detector.score_well(
-            well, readings_in(well, (rows for _, rows in pieces)), unpack(model), settings.for_well(well)
-        ):
+        readings = read_sorted(well, (rows for _, rows in pieces))
+        for scored in detector.score_well(well, readings, unpack(model), settings.for_well(well)):
             yield from scored.scores.cast(SCORES).to_batches()
 
 
@@ -83,5 +86,6 @@ def _by_well(batches: Iterable[pa.RecordBatch]) -> Iterator[tuple[str, pa.Table]
     for batch in batches:
         wells, start = pc.run_end_encode(batch["well"]), 0
         for well, stop in zip(wells.values.to_pylist(), wells.run_ends.to_pylist(), strict=True):
-            yield well, pa.table(batch.slice(start, stop - start))
+            if well:  # else its rows name none
+                yield well, pa.table(batch.slice(start, stop - start))
             start = stop

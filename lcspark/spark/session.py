@@ -95,7 +95,8 @@ def _start(master: str | None) -> "SparkSession":
         if _ON_THIS_MACHINE.match(master):
             os.environ.setdefault("SPARK_LOCAL_IP", LOOPBACK)
     try:
-        # Only a running JVM knows the properties from spark-submit and spark-defaults.conf.
+        # Only a running JVM knows the properties from spark-submit and spark-defaults.conf. No public call starts one
+        # without also opening its ports, before we could know whether to keep them on loopback.
         SparkContext._ensure_initialized(conf=launch)
         conf = SparkConf()
         conf.setMaster(master := master or conf.get("spark.master", "local[*]"))
