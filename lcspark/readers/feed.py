@@ -11,7 +11,7 @@ from lcspark.domain.errors import InputError
 from lcspark.readers import limits
 from lcspark.readers.formats import wits0
 from lcspark.readers.formats.delimited import recognise
-from lcspark.readers.formats.dialect import CUT_NUMBER, LAST_LINES, Dialect
+from lcspark.readers.formats.dialect import LAST_LINES, Dialect
 from lcspark.readers.layout import Layout
 from lcspark.readers.numbers import distinct_texts
 from lcspark.readers.problems import Tally, quoted
@@ -58,12 +58,11 @@ class Feed:
         return self._take(last=len(self._waiting) > _MAX_LINES_WAITING)
 
     def without_cut_number(self, last_line: str) -> str:
-        """For a line that the feed ended in, with no line end. Half a number would look like a sudden fall."""
-        dialect, reading = self._dialect, self._reading
-        if not (dialect and reading and dialect.ends_in_cut_number([*self._last_lines, last_line], reading[1].wanted)):
+        """For a line that the feed ended in, with no line end."""
+        if not (self._dialect and self._reading):
             return last_line
-        self.tally.remarks.append(CUT_NUMBER)
-        return last_line[: last_line.rfind(dialect.separator) + 1]
+        cut = self._dialect.cut_number([*self._last_lines, last_line], self._reading[1].wanted, self.tally)
+        return last_line.removesuffix(cut)
 
     def finish(self) -> list[pa.Table]:
         """The rows still held when the feed ends."""
@@ -89,7 +88,8 @@ class Feed:
         return [part for line in lines[:end] for part in ([stamp, line] if line.strip() == "!!" else [line])]
 
     def _settle(self, last: bool) -> tuple[_Parse, LogReader] | None:
-        headings, decimal, well, above = [Heading(item) for item in wits0.ITEMS] * self._is_wits, None, None, 0
+        headings = [Heading(item) for item in wits0.ITEMS] if self._is_wits else []
+        decimal, well, above = None, None, 0
         parse: _Parse = wits0.parse
         if not self._is_wits and (recognised := recognise(self._waiting, self._rule)):
             header, dialect, above = recognised

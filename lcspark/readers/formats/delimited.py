@@ -11,7 +11,7 @@ from itertools import chain, islice, tee, zip_longest
 from lcspark.domain.channels import CHANNELS
 from lcspark.readers import limits, text
 from lcspark.readers.formats.aligned import aligned_log
-from lcspark.readers.formats.dialect import CUT_NUMBER, LAST_LINES, Dialect
+from lcspark.readers.formats.dialect import LAST_LINES, Dialect
 from lcspark.readers.header import LEAST_SCORE, Header, find_header
 from lcspark.readers.names import meanings
 from lcspark.readers.numbers import decimal_mark
@@ -95,15 +95,13 @@ class TextStart:
         for number, block in enumerate(text.utf8_lines(source.blocks(first_small=not wanted.every_row), self.encoding)):
             if data := block if number else block[len(self.above) :]:
                 tail = tail[-_TAIL_BYTES:] + data[-_TAIL_BYTES:]
-                if self._is_cut(tail, wanted):
-                    tally.remarks.append(CUT_NUMBER)
-                    data = data[: data.rfind(self.dialect.separator.encode()) + 1]
-                yield data
+                yield data.removesuffix(self._cut_number(tail, wanted, tally))
 
-    def _is_cut(self, content: bytes, wanted: Wanted) -> bool:
-        return not content.endswith((b"\n", b"\r")) and self.dialect.ends_in_cut_number(
-            text.decode_lines(content[-_TAIL_BYTES:].splitlines()[-LAST_LINES:]), wanted
-        )
+    def _cut_number(self, content: bytes, wanted: Wanted, tally: Tally) -> bytes:
+        if content.endswith((b"\n", b"\r")):
+            return b""
+        last_lines = text.decode_lines(content[-_TAIL_BYTES:].splitlines()[-LAST_LINES:])
+        return self.dialect.cut_number(last_lines, wanted, tally).encode()
 
     def rows_of(self, content: bytes, wanted: Wanted) -> bytes | None:
         """The whole lines of data in another file, if it begins as this one does and writes its cells alike."""
@@ -118,7 +116,7 @@ class TextStart:
         line_end = b"\r\n" if self.above.endswith(b"\r\n") else self.above[-1:]
         if not (is_utf8 or data.isascii()) or line_end not in _OTHER_END or _OTHER_END[line_end].search(data):
             return None
-        if self._is_cut(content, wanted):
+        if self._cut_number(content, wanted, Tally()):
             return None
         if dialect.decimal == "," or (dialect.separator != "," and b"," in data):
             cells = data.partition(line_end)[0].decode().split(dialect.separator)

@@ -15,7 +15,7 @@ from lcspark.readers.problems import Tally
 from lcspark.readers.raw import Batch, Wanted
 
 WRONG_WIDTH = "with more or fewer cells than the header"
-CUT_NUMBER = "left out its very last number, which looks cut short and has no line end after it"
+_CUT_NUMBER = "left out its very last number, which looks cut short and has no line end after it"
 LAST_LINES = 5  # enough to tell a cut number by
 _LEAST_THREAD_BYTES = limits.MB // 4
 _ODD_ROWS_CHECKED = 50
@@ -55,11 +55,17 @@ class Dialect:
             return None
         return dict(zip(wanted.positions(), table.columns, strict=True)) if table.num_rows >= least_rows else None
 
-    def ends_in_cut_number(self, last_lines: Sequence[str], wanted: Wanted) -> bool:
-        """For a text with no line end at its end: whether its very last cell is a number short of the ones above."""
+    def cut_number(self, last_lines: Sequence[str], wanted: Wanted, tally: Tally) -> str:
+        """For a text with no line end at its end: its very last cell, if that is a number short of the ones above.
+
+        The caller leaves it out, since half a number would look like a sudden fall.
+        """
         *above, last = (line.rpartition(self.separator)[2] for line in last_lines[-LAST_LINES:])
         is_whole = last_lines[-1].count(self.separator) >= self.usual - 1
-        return is_whole and self.usual - 1 in wanted.numbers and is_cut_short(last, above)
+        if not (is_whole and self.usual - 1 in wanted.numbers and is_cut_short(last, above)):
+            return ""
+        tally.remarks.append(_CUT_NUMBER)
+        return last
 
     def parse_lines(self, lines: Sequence[str], wanted: Wanted, tally: Tally) -> Batch:
         return self.parse("".join(lines).encode(errors=text.UNDECODABLE), wanted, tally)
@@ -84,9 +90,7 @@ class Dialect:
             following = list(islice(rows, _BATCH_ROWS))
             if not (following or has_end):
                 last_lines = [self.separator.join(cells) for cells in some[-LAST_LINES:]]
-                if self.ends_in_cut_number(last_lines, wanted):
-                    tally.remarks.append(CUT_NUMBER)
-                    some[-1][-1] = ""
+                some[-1][-1] = some[-1][-1].removesuffix(self.cut_number(last_lines, wanted, tally))
             yield self.from_rows(some, wanted, tally)
             some = following
 
