@@ -1,12 +1,12 @@
 """Writes how files were read as a profile to edit. Read back unedited, it gives the same rows."""
 
 import glob
-import json
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
-import tomli_w
+import tomlkit
+from tomlkit.items import Table
 
 from lcspark.domain import units
 from lcspark.readers import dates
@@ -23,59 +23,77 @@ _INTRODUCTION = """\
 
 
 def profile_text(inspections: Sequence[Inspection], profile: Profile) -> str:
-    groups: dict[tuple[str, ...], list[Source]] = defaultdict(list)
+    groups: dict[str, tuple[Table, list[Source]]] = {}  # by what the table says
     for inspection in inspections:
         if tables := [table.settled for table in inspection.tables]:
-            groups[tuple(_rule(tables))].append(inspection.plan.source)
+            rule = _rule(tables)
+            groups.setdefault(rule.as_string(), (rule, []))[1].append(inspection.plan.source)
     everything = [inspection.plan.source for inspection in inspections]
-    parts = [_INTRODUCTION]
-    for lines, sources in groups.items():
-        parts.append("\n".join(["[[files]]", _setting("pattern", _patterns(sources, everything)), *lines, ""]))
-    for rule in profile.wells:
-        parts.append("[[wells]]\n" + tomli_w.dumps(rule.model_dump(exclude_unset=True)))
-    return "\n".join(parts)
+    for rule, sources in groups.values():
+        rule["pattern"] = _one_or_list(_patterns(sources, everything))
+    wells = [rule.model_dump(exclude_unset=True) for rule in profile.wells]
+    document = tomlkit.parse(_INTRODUCTION).add("files", tomlkit.aot())
+    document["files"].extend(rule for rule, _ in groups.values())
+    return tomlkit.dumps(document.add("wells", wells) if wells else document)
 
 
-def _rule(tables: list[Settled]) -> Iterator[str]:
-    rule, layout = tables[0].survey.rule, tables[0].layout
-    settings = rule.model_dump(exclude_defaults=True, exclude={"pattern", "columns", "units"})
-    doubtful = any(map(dates.depends_on_order, tables[0].log.seen_dates))
+def _rule(tables: list[Settled]) -> Table:
+    given, layout, log = tables[0].survey.rule, tables[0].layout, tables[0].log
+    rule = tomlkit.table().add("pattern", "")
+    rule.update(given.model_dump(exclude_defaults=True, exclude={"pattern", "columns", "units", "rename"}))
     if layout and layout.date_order:
-        settings["date_order"] = layout.date_order
-    yield from (_setting(name, value) for name, value in settings.items())
-    if not settings.keys() & {"well", "well_pattern"} and tables[0].naming.named_by == "file":
-        yield '# well = "{folder}"  # or a name; as it is, each file is a well named after it'
-    if "timezone" not in settings:
-        yield '# timezone = "America/Chicago"  # for times that give no zone; as it is, they are kept as written'
-    if doubtful and "date_order" not in settings:
-        yield '# date_order = "mdy"  # NEEDED: "mdy", "dmy" or "ymd"'
-    if tables[0].log.open_clock:
-        yield '# clock = "hhmm"  # NEEDED: "hhmm" or "hhmmss"'
+        rule["date_order"] = layout.date_order
+    if not (given.well or given.well_pattern) and tables[0].naming.named_by == "file":
+        _suggest(rule, "well", "{folder}", "or a name; as it is, each file is a well named after it")
+    if not given.timezone:
+        _suggest(rule, "timezone", "America/Chicago", "for times that give no zone; as it is, they are kept as written")
+    if "date_order" not in rule and any(map(dates.depends_on_order, log.seen_dates)):
+        _suggest(rule, "date_order", "mdy", 'NEEDED: "mdy", "dmy" or "ymd"')
+    if log.open_clock:
+        _suggest(rule, "clock", "hhmm", 'NEEDED: "hhmm" or "hhmmss"')
+    if given.rename:
+        rule["rename"] = given.rename
+    return rule.add("columns", _columns(tables)).add("units", _units(tables))
 
-    columns: dict[str, Any] = dict(rule.columns)
-    unit_lines: dict[str, str] = {}
+
+def _columns(tables: list[Settled]) -> Table:
+    firm, dead = dict(tables[0].survey.rule.columns), dict[str, Any]()
     for table in tables:
         for channel, picks in table.choice.channels.items():
             if picks:
-                # A dead column is only suggested, so that a live one can still take its place.
-                name = channel if picks[0].firm or channel in rule.columns else f"# {channel}"
-                columns.setdefault(name, [pick.header for pick in picks])
-                unit_lines[channel] = "# " + _setting(channel, picks[0].unit) + "  # as the file says"
+                (firm if picks[0].firm else dead).setdefault(channel, tuple(pick.header for pick in picks))
         for channel, candidates in table.choice.unknown.items():
-            if candidates[0].meaning.by_unit:  # left unclaimed, so that the unit can still decide its channel
-                unit_lines["flow_out_pct"] = _blank_unit("flow_out_pct", candidates[0].header)
-            else:
-                columns.setdefault(channel, [it.header for it in candidates])
-            unit_lines[channel] = _blank_unit(channel, candidates[0].header)
-    unit_lines |= {channel: _setting(channel, unit) for channel, unit in rule.units.items()}
-    yield "\n[files.columns]"
-    yield from (_setting(name, headers) for name, headers in columns.items())
-    yield "\n[files.units]"
-    yield from unit_lines.values()
+            if not candidates[0].meaning.by_unit:  # else it is left unclaimed, so that the unit can decide its channel
+                firm.setdefault(channel, tuple(it.header for it in candidates))
+    columns = tomlkit.table()
+    columns.update({channel: _one_or_list(headers) for channel, headers in firm.items()})
+    for channel in (channel for channel in dead if channel not in firm):
+        _suggest(columns, channel, _one_or_list(dead[channel]), "no live values, so a live column may take its place")
+    return columns
 
 
-def _blank_unit(channel: str, header: str) -> str:
-    return f'{channel} = ""  # {_quoted(header)}: {units.examples(channel)}'
+def _units(tables: list[Settled]) -> Table:
+    stated, unknown, section = dict[str, str](), dict[str, str](), tomlkit.table()
+    for table in tables:
+        stated |= {channel: picks[0].unit for channel, picks in table.choice.channels.items() if picks}
+        for channel, (column, *_) in table.choice.unknown.items():
+            unknown |= dict.fromkeys([channel, "flow_out_pct"] if column.meaning.by_unit else [channel], column.header)
+    section.update(tables[0].survey.rule.units)
+    for channel in (channel for channel in unknown if channel not in section):
+        header = tomlkit.string(unknown[channel]).as_string()
+        section.add(channel, tomlkit.string("").comment(f"{header}: {units.examples(channel)}"))
+    for channel in (channel for channel in stated if channel not in section):
+        _suggest(section, channel, stated[channel], "as the file says")
+    return section
+
+
+def _suggest(table: Table, name: str, value: object, remark: str) -> None:
+    """A setting that takes effect once its # is removed."""
+    table.add(tomlkit.comment(f"{name} = {tomlkit.item(value).as_string()}  # {remark}"))
+
+
+def _one_or_list(texts: str | Sequence[str]) -> str | Sequence[str]:
+    return texts[0] if len(texts) == 1 else texts
 
 
 def _patterns(sources: list[Source], everything: list[Source]) -> list[str]:
@@ -93,22 +111,3 @@ def _patterns(sources: list[Source], everything: list[Source]) -> list[str]:
         for it in sources
     )
     return list(dict.fromkeys(chosen))
-
-
-def _setting(name: str, value: Any) -> str:
-    return f"{name} = {_value(value)}"
-
-
-def _value(value: Any) -> str:
-    if isinstance(value, dict):
-        return "{ " + ", ".join(_setting(_quoted(key), it) for key, it in value.items()) + " }"
-    if isinstance(value, list | tuple):
-        return (
-            _value(value[0]) if len(value) == 1 and isinstance(value[0], str) else f"[{', '.join(map(_value, value))}]"
-        )
-    return _quoted(value) if isinstance(value, str) else repr(value)
-
-
-def _quoted(text: str) -> str:
-    """JSON's escapes are TOML's too, except that TOML also forbids a bare DEL."""
-    return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")

@@ -16,7 +16,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
-import tomli_w
+import tomlkit
 import typer
 
 from lcspark.cli.app import app
@@ -162,7 +162,7 @@ def prepared(tmp_path_factory):
         settings = shrunk(tomllib.loads(path.read_text(encoding="utf-8")))
         if "ray" in settings and "sweep" not in settings:  # each fit on Ray takes seconds to start
             settings["evaluation"] = {"tested": 0}
-        path.write_text(tomli_w.dumps(settings), encoding="utf-8")
+        path.write_text(tomlkit.dumps(settings), encoding="utf-8")
     return folder
 
 
