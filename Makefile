@@ -9,9 +9,6 @@ install: $(INSTALLED)
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[all,dev]"
-	@# pyspark's scripts run the python3 on the PATH. This lets $(BIN)/spark-submit work without activation.
-	grep -q '^export PATH=' $(BIN)/find-spark-home || \
-		perl -i -pe 'print qq(export PATH="$(abspath $(BIN)):\$$PATH"\n) if $$. == 2' $(BIN)/find-spark-home
 	touch $@
 
 demo: install

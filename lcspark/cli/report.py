@@ -8,7 +8,6 @@ import typer
 from lcspark.cli import place_options as places
 from lcspark.cli.console import progress_bar, say
 from lcspark.cli.lake_options import LakeUri, storage_failures_reported
-from lcspark.cli.start_up import without
 
 
 def report(
@@ -35,7 +34,7 @@ def report(
     from lcspark.report import write_field_report
     from lcspark.report.wording import Units
 
-    with without("pandas"), storage_failures_reported(), progress_bar("Reporting") as progress:
+    with storage_failures_reported(), progress_bar("Reporting") as progress:
         written = write_field_report(
             Lake(lake),
             out,

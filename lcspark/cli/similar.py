@@ -8,7 +8,6 @@ import typer
 from lcspark.cli.console import progress_bar, warn
 from lcspark.cli.lake_options import LakeUri, storage_failures_reported
 from lcspark.cli.rows import write_rows
-from lcspark.cli.start_up import without
 
 _SHOWN = ["distance", "event_id", "well", "alarm_time", "severity", "volume_m3", "hole_depth_m", "verdict"]
 
@@ -24,7 +23,7 @@ def similar(
     from lcspark.readers.problems import counted
     from lcspark.workflows.similar import similar_events
 
-    with without("pandas"), storage_failures_reported(), progress_bar("Comparing") as progress:
+    with storage_failures_reported(), progress_bar("Comparing") as progress:
         found = similar_events(Lake(lake), event_id.strip(), count, progress)
     write_rows((found.select(_SHOWN) if form == "table" else found).to_reader(), form, sys.stdout.buffer)
     sys.stdout.flush()

@@ -10,7 +10,6 @@ from lcspark.cli import place_options as places
 from lcspark.cli.console import warn
 from lcspark.cli.lake_options import LakeUri, storage_failures_reported
 from lcspark.cli.rows import write_rows
-from lcspark.cli.start_up import without
 from lcspark.domain.errors import InputError
 
 Format = Literal["table", "csv", "json", "parquet"]
@@ -33,13 +32,14 @@ def sql(
 ) -> None:
     """Query a lake's tables. Times are in UTC."""
     from lcspark.lake import Lake
+    from lcspark.readers.problems import counted
     from lcspark.workflows.query import run_query
     from lcspark.workflows.whole_file import whole_file
 
     chosen = form or _BY_SUFFIX.get(out.suffix.lower() if out else "", "table")
     if chosen == "parquet" and not out and sys.stdout.isatty():
         raise InputError("Parquet is not text; add --out FILE, or redirect the output")
-    with without("pandas"), storage_failures_reported(), run_query(Lake(lake), query, parameter) as batches:
+    with storage_failures_reported(), run_query(Lake(lake), query, parameter) as batches:
         if out:
             with whole_file(out) as file:
                 count, is_all = write_rows(batches, chosen, file)
@@ -49,6 +49,6 @@ def sql(
                 sys.stdout.flush()
             except BrokenPipeError:  # `| head` has what it wanted
                 return
-    rows = f"{count:,} row{'s' * (count != 1)}" if is_all else f"The first {count:,} rows (--format csv gives all)"
+    rows = counted(count, "row") if is_all else f"The first {count:,} rows (--format csv gives all)"
     if out or chosen == "table":
         warn(rows + (f" written to {out}" if out else ""))

@@ -1,5 +1,4 @@
 import ast
-import importlib.util
 import json
 import shlex
 import subprocess
@@ -12,7 +11,6 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from lcspark.cli.start_up import without
 from lcspark.domain.errors import InputError
 from lcspark.domain.extras import install_command, require
 from tests.install.documented import ROOT
@@ -47,12 +45,9 @@ def test_the_command_suits_the_origin_and_shows_no_secret(origin, expected, tmp_
     assert shlex.split(install_command("spark")) == [sys.executable, "-m", "pip", "install", *expected]
 
 
-def test_a_hidden_package_is_missing_however_it_is_asked_for(monkeypatch):
-    monkeypatch.delitem(sys.modules, "py4j", raising=False)
-    with without("py4j"), without("tslearn"):
-        assert importlib.util.find_spec("py4j") is None
-        with pytest.raises(ModuleNotFoundError):
-            importlib.import_module("py4j")
+def test_a_missing_package_is_named_with_its_extra(monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setitem(sys.modules, "py4j", None)
         with pytest.raises(InputError, match=r"scoring needs py4j.*`spark` extra.*pip install"):
             require("scoring", "py4j")
     require("scoring", "py4j")

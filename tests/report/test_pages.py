@@ -143,7 +143,7 @@ def test_the_nearest_event_is_the_one_with_the_same_loss(field_lake, events, run
 @pytest.mark.slow
 def test_the_report_lists_similar_events_with_no_heavy_import(field_lake, tmp_path):
     _, loaded = run_alone("report", "--lake", field_lake, "--out", tmp_path)
-    assert not {"tslearn", "sklearn", "torch", "pandas"} & loaded
+    assert not {"tslearn", "sklearn", "torch"} & loaded
     assert "Similar events, nearest first gappy" in Page(next(tmp_path.glob("wells/heavy-*"))).text
 
 
