@@ -67,8 +67,8 @@ def models(
 
 
 def _list(lake: "Lake") -> None:
+    from lcspark.domain.text_table import aligned
     from lcspark.evaluation.figures import shown
-    from lcspark.evaluation.tables import aligned
     from lcspark.lake.catalog import HEADLINES
     from lcspark.readers.problems import counted
     from lcspark.workflows.registry import listed, promoted_name
@@ -105,7 +105,7 @@ def _compare(lake: "Lake", names: list[str]) -> None:
 
 
 def _try(lake: "Lake", name: str, master: str | None) -> None:
-    from lcspark.evaluation.tables import aligned
+    from lcspark.domain.text_table import aligned
     from lcspark.spark import on_spark
     from lcspark.training.candidate import try_candidate
     from lcspark.workflows.engine import in_process

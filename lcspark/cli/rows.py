@@ -7,6 +7,7 @@ from datetime import date, datetime
 from typing import IO, TYPE_CHECKING
 
 from lcspark.cli.console import as_text
+from lcspark.domain.text_table import aligned
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -49,7 +50,7 @@ def write_rows(batches: "pa.RecordBatchReader", form: str, file: IO[bytes]) -> t
         for batch in batches:
             if len(shown := pa.concat_tables([shown, pa.Table.from_batches([batch])])) > TABLE_ROWS:
                 break
-        put(aligned(shown.slice(0, TABLE_ROWS)) + "\n")
+        put(_as_table(shown.slice(0, TABLE_ROWS)) + "\n")
         return min(len(shown), TABLE_ROWS), len(shown) <= TABLE_ROWS
     return count, True
 
@@ -69,20 +70,15 @@ def _for_json(value: object) -> object:
     return value.isoformat().replace("+00:00", "Z") if isinstance(value, date) else value
 
 
-def aligned(table: "pa.Table") -> str:
-    """Columns are never cut to fit the terminal: an id has to be copied whole."""
+def _as_table(rows: "pa.Table") -> str:
     import pyarrow as pa
     from rich.cells import cell_len
 
-    columns = []
-    for field, column in zip(table.schema, table.columns, strict=True):
-        cells = [_cell(value) for value in (field.name, *column.to_pylist())]
-        width = max(map(cell_len, cells))
-        cells.insert(1, "-" * width)
-        is_number = pa.types.is_integer(field.type) or pa.types.is_floating(field.type)
-        gaps = [" " * (width - cell_len(cell)) for cell in cells]
-        columns.append([gap + cell if is_number else cell + gap for cell, gap in zip(cells, gaps, strict=True)])
-    return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))
+    columns = [list(map(_cell, [name, *it.to_pylist()])) for name, it in zip(rows.schema.names, rows, strict=True)]
+    ruled = [[name, "-" * max(map(cell_len, [name, *cells])), *cells] for name, *cells in columns]
+    kinds = enumerate(rows.schema.types)
+    numbers = [place for place, kind in kinds if pa.types.is_integer(kind) or pa.types.is_floating(kind)]
+    return aligned(list(zip(*ruled, strict=True)), to_the_right=numbers)
 
 
 def _cell(value: object) -> str:

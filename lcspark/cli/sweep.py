@@ -24,8 +24,9 @@ def sweep(
 ) -> None:
     """Search augmentation, shapelets and classifiers on Ray, and confirm the winner on other wells."""
     require("a sweep", *PACKAGES["train"])
+    from lcspark.domain.text_table import aligned
     from lcspark.evaluation.figures import DESCRIPTIONS
-    from lcspark.evaluation.tables import aligned, side_by_side
+    from lcspark.evaluation.tables import side_by_side
     from lcspark.lake import Lake
     from lcspark.ray.training import on_ray_train
     from lcspark.ray.tuning import RayTune

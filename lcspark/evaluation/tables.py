@@ -2,12 +2,8 @@
 
 from collections.abc import Sequence
 
+from lcspark.domain.text_table import aligned
 from lcspark.evaluation.figures import DESCRIPTIONS, Figures
-
-
-def aligned(rows: Sequence[Sequence[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
 def side_by_side(models: Sequence[tuple[str, Figures]]) -> str:

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import reduce
 from itertools import islice
-
-from rich.cells import cell_len
+from textwrap import indent
 
 from lcspark.domain import units
 from lcspark.domain.channels import CHANNELS, UNITS
+from lcspark.domain.text_table import aligned
 from lcspark.readers import dates, names
 from lcspark.readers.evidence import Evidence
 from lcspark.readers.inspection import GAP_S, Inspection, Span, TableHealth
@@ -30,11 +30,13 @@ def describe(inspections: Sequence[Inspection]) -> Iterator[str]:
         problem = inspection.plan.problem
         alike[tuple(roles[key] for key in keys) or problem or inspection.plan.source].append(inspection)
     for group in alike.values():
-        yield str(group[0].plan.source) + f" and {counted(len(group) - 1, 'file')} like it" * (len(group) > 1)
+        yield str(group[0].plan.source) + (f" and {counted(len(group) - 1, 'file')} like it" if group[1:] else "")
         for tables in zip(*(inspection.tables for inspection in group), strict=True):
             if len(group[0].tables) > 1:
                 yield f"  in {tables[0].settled.log.label}:"
-            yield from _aligned([["column", "channel", "unit", "range", "stored as", "health"], *_columns(tables)])
+            yield indent(
+                aligned([["column", "channel", "unit", "range", "stored as", "health"], *_columns(tables)]), "  "
+            )
             yield from _wells(tables)
         yield from _remarks(group)
         yield ""
@@ -47,7 +49,7 @@ def _wells(tables: Sequence[TableHealth]) -> Iterator[str]:
             wells[well].append(table)
     for well, its in islice(wells.items(), _MOST_LINES):
         span = Span.of([times for table in its for times in table.times[well]])
-        yield f"  well {well}: {f'{len(its):,} files, ' * (len(its) > 1)}{_span(span, its[0])}"
+        yield f"  well {well}: {f'{len(its):,} files, ' if len(its) > 1 else ''}{_span(span, its[0])}"
     if len(wells) > _MOST_LINES:
         yield f"  and {counted(len(wells) - _MOST_LINES, 'more well')}"
 
@@ -118,16 +120,6 @@ def _span(span: Span, table: TableHealth) -> str:
         " if the date order is so" if guessed else f" UTC, from {layout.timezone}" if layout and layout.timezone else ""
     )
     step = f", step {span.step_s:g} s" if span.step_s else ""
-    gaps = f"{counted(span.gaps, 'gap')} over {GAP_S} s" + f" ({span.gap_s / 60:,.0f} min in all)" * bool(span.gaps)
+    in_all = f" ({span.gap_s / 60:,.0f} min in all)"
+    gaps = f"{counted(span.gaps, 'gap')} over {GAP_S} s" + (in_all if span.gaps else "")
     return f"{counted(span.rows, 'row')}, {first} to {last}{clock}{step}, {gaps}"
-
-
-def _aligned(rows: list[list[str]]) -> Iterator[str]:
-    widths = [max(cell_len(row[place]) for row in rows if place < len(row)) for place in range(len(rows[0]))]
-    for row in rows:
-        yield (
-            "  "
-            + "  ".join(
-                cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=False)
-            ).rstrip()
-        )

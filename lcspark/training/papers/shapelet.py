@@ -8,8 +8,8 @@ import pyarrow as pa
 
 from lcspark import detector
 from lcspark.domain.progress import Progress, no_progress
+from lcspark.domain.text_table import aligned
 from lcspark.evaluation.figures import Figures
-from lcspark.evaluation.tables import aligned
 from lcspark.training.data.wells import LabelledWell
 from lcspark.training.papers import runner
 from lcspark.training.papers.runner import ALARM_HEADINGS, ON_RESIDUALS, WITH_ALL, WITH_FEW, Experiment, Variant
