@@ -72,8 +72,9 @@ def _from_origin(installed: "Distribution", extra: str) -> list[str] | None:
         address = address.replace("file:///", "file://localhost/")  # pip 23 wants a host
         address = f"{vcs['vcs']}+{address}@{vcs['commit_id']}"
     elif url.scheme == "file":
-        return ["--editable"] * origin.get("dir_info", {}).get("editable", False) + [f"{path / inside}[{extra}]"]
-    return [f"lcspark[{extra}] @ {address}" + f"#subdirectory={inside}" * bool(inside)]
+        target = f"{path / inside}[{extra}]"
+        return ["--editable", target] if origin.get("dir_info", {}).get("editable") else [target]
+    return [f"lcspark[{extra}] @ {address}" + (f"#subdirectory={inside}" if inside else "")]
 
 
 def _requirements(installed: "Distribution", extra: str) -> list[str]:

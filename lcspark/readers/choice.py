@@ -131,7 +131,7 @@ def _explain(choice: Choice, candidates: Mapping[str, list[Candidate]]) -> None:
             choice.refusal += f"; to do without it, add --column {needed[0]}="
     elif choice.unknown:
         columns = ", ".join(
-            f"{channel} ({quoted(it.header)}{f', in {quoted(it.meaning.unit)}' * bool(it.meaning.unit)})"
+            f"{channel} ({quoted(it.header)}{f', in {quoted(it.meaning.unit)}' if it.meaning.unit else ''})"
             for channel, (it, *_) in choice.unknown.items()
         )
         choice.notes.append(f"left out for want of a known unit: {columns}; add --unit CHANNEL=UNIT to use one")
@@ -140,6 +140,6 @@ def _explain(choice: Choice, candidates: Mapping[str, list[Candidate]]) -> None:
 def _unknown_unit(channel: str, column: Candidate) -> str:
     stated = column.meaning.unit
     cause = f"has the unit {quoted(stated)}, which is not a known unit of {channel}" if stated else "gives no unit"
-    either = f"--unit flow_out_pct=UNIT ({units.examples('flow_out_pct')}) or " * column.meaning.by_unit
-    wits = ", or --unit wits=metric or wits=fps for all of WITS's own units" * column.header.isdigit()
+    either = f"--unit flow_out_pct=UNIT ({units.examples('flow_out_pct')}) or " if column.meaning.by_unit else ""
+    wits = ", or --unit wits=metric or wits=fps for all of WITS's own units" if column.header.isdigit() else ""
     return f"{quoted(column.header)} {cause}: add {either}--unit {channel}=UNIT ({units.examples(channel)}){wits}"

@@ -50,7 +50,7 @@ class Found:
             for file, reason in self.refused.items():
                 files[reason].append(file)
             lines = [f"{some_of(names)}: {reason}" for reason, names in files.items()]
-            more = [f"and {len(lines) - _REFUSALS_SHOWN} more"] * (len(lines) > _REFUSALS_SHOWN)
+            more = [f"and {len(lines) - _REFUSALS_SHOWN} more"] if len(lines) > _REFUSALS_SHOWN else []
             raise InputError("\n".join(lines[:_REFUSALS_SHOWN] + more))
 
 
@@ -151,7 +151,7 @@ def _merged(well: str, files: dict[str, list[pa.Table]], notes: list[str]) -> pa
         )
     if repeats:
         doubt = f"; the later won over {counted(conflicts, 'different pit or returns reading')}: is this one well?"
-        notes.append(f"{well}: joined {counted(repeats, 'row')} to others of the same time{doubt * bool(conflicts)}")
+        notes.append(f"{well}: joined {counted(repeats, 'row')} to others of the same time{doubt if conflicts else ''}")
     present = [name for name in CHANNELS if name in table.column_names and table[name].null_count < len(table)]
     if not set(present) & set(LOSS_CHANNELS):
         notes.append(f"{well}: it has no pit volume or return flow, so it cannot be scored")

@@ -87,7 +87,7 @@ class FileNotes:
 
 
 def some_of(files: Sequence[str]) -> str:
-    return files[0] + f" and {counted(len(files) - 1, 'other file')}" * (len(files) > 1)
+    return f"{files[0]} and {counted(len(files) - 1, 'other file')}" if len(files) > 1 else files[0]
 
 
 def counted(count: int, noun: str) -> str:

@@ -102,7 +102,8 @@ class RowMaker:
         for text, name in ((text, renamed(name_in(text), self._rule)) for text in written):
             if len(text.strip().splitlines()) > 1:
                 remark = f"the well {quoted(text)} has a line break in its name, and is read as {quoted(name)}"
-                self._tally.remarks += [remark] * (remark not in self._tally.remarks)
+                if remark not in self._tally.remarks:
+                    self._tally.remarks.append(remark)
             if name and name not in self._places:
                 self._places[name] = len(self.wells)
                 self.wells.append(name)

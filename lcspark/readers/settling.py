@@ -114,7 +114,8 @@ def _with_units_that_apply(tables: list[Settled], earlier: Iterable[Layout]) -> 
         own = [
             channel for channel in rule.units if _unit_scope(rule, channel) in lacking and _states_unit(table, channel)
         ]
-        table.notes += [f"it keeps its own unit for {', '.join(own)}; --unit serves the files with none"] * bool(own)
+        if own:
+            table.notes.append(f"it keeps its own unit for {', '.join(own)}; --unit serves the files with none")
         given = {name: unit for name, unit in rule.units.items() if name not in own}
         yield rule.model_copy(update={"units": given}) if own else rule
 
@@ -235,13 +236,13 @@ def _no_pit_or_returns(log: LogSurvey) -> str:
 
 def _listed(log: LogSurvey) -> str:
     headers = [header for header in log.headers if header]
-    return f"its columns are {', '.join(map(quoted, headers[:8]))}{', ...' * (len(headers) > 8)}"
+    return f"its columns are {', '.join(map(quoted, headers[:8]))}{', ...' if len(headers) > 8 else ''}"
 
 
 def _finished(plan: Plan, tables: list[Settled]) -> Plan:
     plan.notes = list(dict.fromkeys([*plan.notes, *(note for table in tables for note in table.notes)]))
     if refused := next((table for table in tables if table.refusal), None):
-        where = f"in {quoted(refused.log.label)}, " * (len(tables) > 1)
+        where = f"in {quoted(refused.log.label)}, " if len(tables) > 1 else ""
         plan.problem = Problem("refused", f"{where}{refused.refusal}")
     elif plan.problem is None:
         plan.layouts = {table.log.place: table.layout for table in tables if table.layout}

@@ -83,9 +83,8 @@ def choose_time(
         if best := max(merits.values(), default=0):
             return next(choice for choice, merit in merits.items() if merit > 0.9 * best)
     if not named:
-        by_depth = "; it looks depth-indexed, and a loss can only be found in a time log" * any(
-            channel in candidates for channel in ("hole_depth", "bit_depth")
-        )
+        has_depth = "hole_depth" in candidates or "bit_depth" in candidates
+        by_depth = "; it looks depth-indexed, and a loss can only be found in a time log" if has_depth else ""
         raise InputError(f"it has no time column{by_depth}. If it has one, name it with --column time=HEADER")
     header, cells = log.headings[named[0][0]].text, first[named[0][0]]
     example = next(filter(str.strip, distinct_texts(cells)[0]), "")

@@ -24,7 +24,7 @@ from lcspark.lake import Lake
 from lcspark.lake.intake import FILES, readings_ledger
 from lcspark.report import figures, wording
 from lcspark.report.tracks import plot_data
-from lcspark.report.well import Totals, Well
+from lcspark.report.well import Period, Well
 from lcspark.report.wording import Units, UnitSystem
 from lcspark.workflows import similar
 from lcspark.workflows.history import History, Row, lake_histories
@@ -133,7 +133,7 @@ def _alike(wells: Sequence[Well]) -> dict[str, list[tuple[Well, Row, float]]]:
     }
 
 
-def _ranked(rows: list[tuple[Well, Totals]]) -> list[tuple[Well, Totals]]:
+def _ranked(rows: list[tuple[Well, Period]]) -> list[tuple[Well, Period]]:
     return sorted(rows, key=lambda row: (-row[1].volume_m3, -row[1].losses, -row[1].unscored_us, row[0].name))
 
 

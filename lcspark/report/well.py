@@ -27,7 +27,7 @@ _AROUND_AN_EVENT = 25 * MINUTE_US
 
 
 @dataclass(frozen=True)
-class Totals:
+class Period:
     """A well between two times."""
 
     events: list[Row]  # those that were under way, dismissed ones too
@@ -65,7 +65,7 @@ class Well:
         spans = [(history.first, history.last, max(int(detail * _WHOLE), 1000))]
         spans += [(max(history.first, history.last - 24 * HOUR_US), history.last, max(int(detail * _LAST_DAY), 1))]
         spans += [(*self.window(event), each) for event in history.events]
-        columns = PLOTTED + ("trip_tank",) * any(map(seen_on_trip_tank, history.events))
+        columns = (*PLOTTED, "trip_tank") if any(map(seen_on_trip_tank, history.events)) else PLOTTED
         self.extremes = Extremes(columns, bucket_edges(spans))
         self.statuses, self.rig_states = Runs("status", history.first), Runs("rig_state", history.first)
         outlines, matcher = Outlines(history), Matcher(history, model)
@@ -90,7 +90,7 @@ class Well:
         margin = max(_AROUND_AN_EVENT, (end - start) // 4)
         return max(start - margin, self.history.first), min(end + margin, self.history.last)
 
-    def totals(self, start: int, end: int) -> Totals:
+    def totals(self, start: int, end: int) -> Period:
         """An event that runs past either time gives its mud in proportion."""
         history, events, volume = self.history, [], 0.0
         for event in history.events:
@@ -110,7 +110,7 @@ class Well:
             else:
                 scored += length
             faults.update(dict.fromkeys(sensor_faults(status), length))
-        return Totals(events, volume, scored, (+unscored).most_common(), faults.most_common())
+        return Period(events, volume, scored, (+unscored).most_common(), faults.most_common())
 
     def minutes_to_alarm(self, event: Row) -> float:
         return (microseconds(event["alarm_time"]) - self.history.span(event)[0]) / MINUTE_US

@@ -29,7 +29,7 @@ def draw_downhole(
     flow = np.where(operations.filling_pipe, 0, operations.flow_in)
     lost, losses = np.zeros(chance.rows), []
     free_from = 0 if already_losing else BINS_PER_HOUR // 3
-    for start in [0] * already_losing + chance.moments(losses_per_day):
+    for start in ([0] if already_losing else []) + chance.moments(losses_per_day):
         if start >= free_from and (loss := _lose(lost, start, rig, flow, operations, chance)):
             losses.append(loss)
             free_from = loss.stop + BINS_PER_HOUR * 3 // 4

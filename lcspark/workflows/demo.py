@@ -20,7 +20,7 @@ _PARTS = ("field", "lake", "report")
 
 
 @dataclass(frozen=True)
-class Found:
+class Catch:
     losses: int
     caught: int
     false_alarms: int
@@ -40,13 +40,13 @@ def clear(out: Path) -> None:
         mark.write(b"`lcspark demo` replaces field/, lake/ and report/ here each time that it runs.\n")
 
 
-def count_found(lake: Lake, labels: pa.Table) -> Found:
+def count_found(lake: Lake, labels: pa.Table) -> Catch:
     scores, events, tallies = lake.dataset("scores"), lake.read("events"), []
     for well, truth in Truth.by_well(labels).items():
         tallies.append(WellTally(well, truth))
         own = pc.field("well") == well
         tallies[-1].add(scores.to_table(filter=own).sort_by("time"), events.filter(own))
-    return Found(
+    return Catch(
         losses=sum(len(tally.truth.losses) for tally in tallies),
         caught=sum(len(tally.minutes) for tally in tallies),
         false_alarms=sum(tally.false_alarms for tally in tallies),

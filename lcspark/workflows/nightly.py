@@ -1,8 +1,10 @@
 """Score what is new in a lake, so that its tables are what one clean run over all the readings would give."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, time
+from functools import partial
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -16,7 +18,7 @@ from lcspark.lake.intake import WellReadings, readings_ledger
 from lcspark.lake.runs import Run, recorded
 from lcspark.lake.scoring import ScoredWell, Scoring, scoring_ledger
 from lcspark.lake.settings import keep_settings, kept_settings, names_rules
-from lcspark.lake.tables import until_not_overtaken
+from lcspark.lake.tables import Overtaken, until_not_overtaken
 from lcspark.workflows.engine import Engine, RunPlan, Task, in_process
 from lcspark.workflows.ingest.merge_parts import sound_intake
 from lcspark.workflows.labels.following import move_with_readings
@@ -73,16 +75,14 @@ def nightly(
     inputs |= {"rescore": rescore and vars(rescore), "folder": folder}
     run = Run("nightly", {name: value for name, value in inputs.items() if value}, packed.name)
     # Planned before the engine is chosen, so that an idle night starts no JVM. A lost race plans again.
-    unused = [_Night(lake, folder, packed, given, rescore)]
-
-    def attempt() -> NightlySummary:
-        night = unused.pop() if unused else _Night(lake, folder, packed, given, rescore)
-        return night.carry_out(run_plan, run, progress)
-
-    with (engine if unused[0].scorings else in_process)(lake) as run_plan, recorded(lake, run):
+    plan = partial(_Night, lake, folder, packed, given, rescore)
+    night = plan()
+    with (engine if night.scorings else in_process)(lake) as run_plan, recorded(lake, run):
         if given is not None and not folder:
             keep_settings(lake, given, drop_others=True)
-        return until_not_overtaken(attempt)
+        with suppress(Overtaken):
+            return night.carry_out(run_plan, run, progress)
+        return until_not_overtaken(lambda: plan().carry_out(run_plan, run, progress))
 
 
 class _Night:

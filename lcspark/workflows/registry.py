@@ -76,8 +76,11 @@ def register(lake: Lake, model: detector.Model) -> None:
     }
 
     def change(table: pa.Table) -> pa.Table:
-        rows = table.to_pylist()
-        return pa.Table.from_pylist(rows + [row] * all(known["model"] != model.name for known in rows), MODELS)
+        return (
+            table
+            if model.name in table["model"].to_pylist()
+            else pa.Table.from_pylist([*table.to_pylist(), row], MODELS)
+        )
 
     lake.update("models", MODELS, change)
 

@@ -47,7 +47,7 @@ def _bridged(values: np.ndarray, usual: float) -> np.ndarray:
 def warped_distances(ones: np.ndarray, others: np.ndarray) -> np.ndarray:
     """tslearn's `dtw` in a Sakoe-Chiba band, for many pairs of outlines at once.
 
-    Loading tslearn takes longer than a report, and would make similar events need the `train` extra.
+    Importing tslearn takes over 2 s, so a rig day's scan with its report would miss its 3 s.
     """
     ones, others = (np.ascontiguousarray(outlines.transpose(2, 1, 0)) for outlines in (ones, others))
     # The least cost of a path to each point of the other outline, after a column that stands for its start.
