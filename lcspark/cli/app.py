@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from lcspark.cli.console import say, warn
+from lcspark.cli.console import print_in_any_encoding, say, warn
 from lcspark.domain.errors import InputError
 from lcspark.domain.extras import EXTRA_OF, needs
 
@@ -41,6 +41,7 @@ for _name in (*_LOOKING, *_THE_LAKE, *_LEARNING):
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run one command. Refused input exits 2 with a message."""
+    print_in_any_encoding()
     try:
         app(arguments, prog_name="lcspark")
     except InputError as error:

@@ -1,14 +1,36 @@
 """What commands show on a terminal."""
 
+import codecs
+import io
 import re
+import sys
+import unicodedata
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import typer
 
 from lcspark.domain.progress import Progress
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+SPELLED = "lcspark.spelled"  # for `errors`, in encoding
+
+
+def _spelled(error: UnicodeError) -> tuple[str, int]:
+    """Where an encoding lacks a character: its plain form, as in m3, or else its escape."""
+    assert isinstance(error, UnicodeEncodeError)
+    plain = unicodedata.normalize("NFKC", character := error.object[error.start])
+    return plain if plain.isascii() else character.encode("ascii", "backslashreplace").decode(), error.start + 1
+
+
+codecs.register_error(SPELLED, _spelled)
+
+
+def print_in_any_encoding() -> None:
+    """Redirected output on Windows has a code page, which lacks most characters."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors=SPELLED)
 
 
 def as_text(text: str) -> str:
@@ -21,7 +43,8 @@ def say(text: str) -> None:
 
 
 def warn(text: str) -> None:
-    typer.echo(as_text(text), err=True)
+    with suppress(OSError):  # a full or closed log is no reason to stop the work
+        typer.echo(as_text(text), err=True)
 
 
 @contextmanager

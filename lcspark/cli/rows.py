@@ -3,10 +3,11 @@
 import io
 import json
 import math
+import sys
 from datetime import date, datetime
 from typing import IO, TYPE_CHECKING
 
-from lcspark.cli.console import as_text
+from lcspark.cli.console import SPELLED, as_text
 from lcspark.domain.text_table import aligned
 
 if TYPE_CHECKING:
@@ -21,8 +22,12 @@ def write_rows(batches: "pa.RecordBatchReader", form: str, file: IO[bytes]) -> t
 
     from lcspark.workflows.spreadsheet import write_csv
 
+    # What a person reads is in the encoding of the rest that they read. Data is always UTF-8.
+    is_read = (form == "table" or file.isatty()) and file is sys.stdout.buffer
+    encoding = sys.stdout.encoding if is_read else "utf-8"
+
     def put(text: str) -> None:
-        file.write((as_text(text.replace("\r\n", "\n")) if file.isatty() else text).encode())
+        file.write((as_text(text.replace("\r\n", "\n")) if file.isatty() else text).encode(encoding, SPELLED))
 
     count = 0
     if form == "parquet":
