@@ -48,14 +48,15 @@ def watch(
         if json:
             say(json_line({"notice": notice.kind, "at": datetime.now(UTC), "well": notice.well, **notice.facts}))
         else:
-            say(_in_words(notice, watching.wells[notice.well].state.settings.timezone if notice.well else "UTC"))
+            say(_in_words(notice, watching.wells[notice.well].settings.timezone if notice.well else "UTC"))
 
     field, stop = reading.profile_from_options(well, timezone, date_order, column, unit, profile), threading.Event()
     path = None if source == "-" else Path(source)
     watching = Watch(path, out, field, load_model(model), tell, warn, stale)
     # Ctrl-C and a service manager's stop both end it between two rows, with its state saved.
     handlers = {number: signal.signal(number, lambda *_: stop.set()) for number in (signal.SIGINT, signal.SIGTERM)}
-    warn(f"Watching {path or 'standard input'}" + f", resumed from {out}" * bool(watching.wells) + ". Ctrl-C stops.")
+    resumed = f", resumed from {out}" if watching.wells else ""
+    warn(f"Watching {path or 'standard input'}{resumed}. Ctrl-C stops.")
     try:
         with storage_failures_reported():
             watched = watching.run(follow, stop)
@@ -67,6 +68,9 @@ def watch(
     for name, live in watching.wells.items():  # no scores are written, so nothing else would say why
         if not (status := live.last_status()).startswith("ok"):
             warn(f"{name}: the last reading was not scored: {plain(status)}")
+    if watched.unsaved:
+        warn(f"{summarise(watched.daily)}\nerror: {' and '.join(watched.unsaved)} could not be saved in {out}")
+        raise typer.Exit(1)
     found = f"{summarise(watched.daily)}. Written to {out}" if watching.wells else "Stopped before any reading came"
     (warn if json else say)(found)
 

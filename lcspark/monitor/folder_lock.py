@@ -1,35 +1,34 @@
 """Keeps two watches out of one folder, where each would overwrite the other's events and state."""
 
-import os
-import sys
-from contextlib import suppress
 from pathlib import Path
+
+from filelock import FileLock, Timeout
 
 from lcspark.domain.errors import InputError
 
+LOCK_FILE = "watch.lock"
+
+
+class FolderTakenError(InputError):
+    """Another watch has the lock."""
+
 
 class FolderLock:
-    """It ends with its process, however that ends. Windows and some network drives cannot lock a folder."""
+    """It ends with its process, however that ends."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self._held: int | None = None
+        self._folder, self._lock = folder, FileLock(folder / LOCK_FILE, timeout=0)
 
     def take(self) -> None:
         """Does nothing until the folder exists."""
-        if sys.platform == "win32" or self._held is not None or not self._folder.is_dir():
+        if self._lock.is_locked or not self._folder.is_dir():
             return
-        import fcntl
-
-        with suppress(OSError):
-            self._held = os.open(self._folder, os.O_RDONLY)
-            try:
-                fcntl.flock(self._held, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                self.close()
-                raise InputError(f"another watch is writing to {self._folder}; give this one its own --out") from None
+        try:
+            self._lock.acquire()
+        except Timeout:
+            raise FolderTakenError(f"another watch is writing to {self._folder}; give this one its own --out") from None
+        except OSError:  # a drive that has no locks, or is full, must not stop the alarms
+            pass
 
     def close(self) -> None:
-        if self._held is not None:
-            os.close(self._held)
-            self._held = None
+        self._lock.release()

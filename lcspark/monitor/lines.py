@@ -1,7 +1,6 @@
 """Whole lines from a pipe or a growing file, as soon as they arrive, and a sign of life when none do."""
 
 import codecs
-import os
 import queue
 import stat
 import threading
@@ -10,16 +9,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from lcspark.domain.errors import InputError
+from lcspark.monitor.followed_file import FollowedFile, StartsAgain
 
 POLL_S = 0.2
-_FILE_BLOCK_BYTES = 8 << 20
 _PIPE_BLOCK_BYTES = 1 << 16
 _BLOCKS_WAITING = 64
 _LONGEST_LINE = 1 << 17
-
-
-class StartsAgain:
-    """The file was emptied or replaced, and what follows is its new beginning."""
 
 
 def arriving_lines(
@@ -51,25 +46,20 @@ def arriving_lines(
 
 
 def _file_blocks(path: Path, follow: bool, stop: threading.Event) -> Iterator[bytes | StartsAgain]:
+    file = FollowedFile(path)
+    yield file.read()  # one that cannot be read at all is an error
     while True:
-        with path.open("rb", buffering=0) as file:
-            opened, tail = os.fstat(file.fileno()), b""
-            while True:
-                # A file that was emptied and has regrown is no shorter, but no longer ends as it did.
-                file.seek(-len(tail), os.SEEK_CUR)
-                if file.read(len(tail)) != tail:
-                    break
-                block = file.read(_FILE_BLOCK_BYTES)
-                tail = (tail + block[-256:])[-256:]
-                yield block
-                if not block:
-                    if not follow:
-                        return
-                    with suppress(FileNotFoundError):  # between a rotation's two steps
-                        if not os.path.samestat(opened, path.stat()) and file.tell() >= os.fstat(file.fileno()).st_size:
-                            break
-                    stop.wait(POLL_S)
-        yield StartsAgain()
+        try:
+            block = file.read()
+        except OSError:  # a virus scanner holds it, or its share has dropped; a long wait is told as stale
+            if not follow:
+                raise
+            block = b""
+        yield block
+        if not block:
+            if not follow:
+                return
+            stop.wait(POLL_S)
 
 
 def _stream_blocks(path: Path | None) -> Iterator[bytes]:

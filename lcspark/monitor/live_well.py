@@ -1,26 +1,25 @@
-"""One well on a live feed. Times are microseconds since 1970.
+"""One well on a live feed: what its user has been told, and what they have yet to be."""
 
-The last minutes' rows are held back from the detector's state, so that a repeated or slightly late row is merged as a
-file's would be. Alarms do not wait for that: they come from a trial run over the held rows.
-"""
-
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
+from zoneinfo import ZoneInfo
 
-import numpy as np
 import pyarrow as pa
 
-from lcspark import detector
-from lcspark.domain.tables import DAILY, EVENTS, TIME
+from lcspark.domain.settings import WellSettings
+from lcspark.domain.tables import DAILY, EVENTS
+from lcspark.monitor.feed_clock import Change, FeedClock
+from lcspark.monitor.jump import LEAP, Jump
+from lcspark.monitor.track import NEVER, Merge, Row, Track, time_in
 
-_HELD = 120_000_000
-_LEAP = 300_000_000  # a time this far from the one before is believed only once another follows it
-_MOST_ROWS_AHEAD = 1000
-_NEVER = -(2**62)
 _BLIND = ("no_data", "missing_channels", "no_sound_sensor", "pumps_unknown")
-
-Merge = Callable[[Sequence[pa.Table]], pa.Table]
+_CHANGES = {
+    "jumped": "jumped forward from {} to {}; scoring goes on",
+    "came_back": "came back from {} to {}; scoring carries on from before it jumped",
+    "set_back": "went back from {} to {}; scoring starts again from there, and must learn the well anew",
+}
 
 
 @dataclass(frozen=True)
@@ -32,102 +31,99 @@ class Notice:
 
 @dataclass
 class LiveWell:
-    state: detector.State
-    held: pa.Table = field(default_factory=pa.schema([("time", TIME)]).empty_table)
-    events: pa.Table = field(default_factory=EVENTS.empty_table)  # final ones
-    daily: pa.Table = field(default_factory=DAILY.empty_table)
-    stepped_to: int = _NEVER  # the last row in `state`
-    now: int = _NEVER  # the feed's clock
-    last_arrival: int = _NEVER
-    told: dict[str, str] = field(default_factory=dict)  # the last notice of each event that is not final
+    clock: FeedClock
+    told: dict[str, str] = field(default_factory=dict)  # the last notice of each event
+    ids: dict[str, str] = field(default_factory=dict)  # of events that rang under a wrong time: the id told then
     is_blind: bool = False
-    rows_out_of_turn: int = 0  # since this start
 
-    def take(self, rows: pa.Table, merge: Merge) -> list[Notice]:
-        """Rows in the order that they came. `merge` makes one row a time of several tables."""
-        stamps = _times(rows)
-        rows, stamps = rows.filter(usable := stamps > self.stepped_to), stamps[usable]
-        self.rows_out_of_turn += int((~usable).sum())
-        if not len(rows):
-            return []
-        self._set_clock(stamps)
-        held = merge([self.held, rows])
-        old, current = np.searchsorted(_times(held), [self.now - _HELD, self.now], "right").tolist()
-        final = []
-        if old:
-            self.state, scored = detector.step(self.state, held.slice(0, old))
-            self.events, self.daily = _joined(self.events, scored.events), _joined(self.daily, scored.daily)
-            self.stepped_to, final = int(_times(held)[old - 1]), scored.events.to_pylist()
-        self.held = held.take(np.arange(old, min(len(held), current + _MOST_ROWS_AHEAD)))  # a copy frees the rest
-        self.rows_out_of_turn += len(held) - old - len(self.held)
-        trial = self._trial(held.slice(old, current - old))
-        # An alarm in a bin that is still filling might yet move.
-        recent = [
-            row for it in trial for row in it.events.filter(_times(it.events, "alarm_time") <= self.now).to_pylist()
-        ]
-        notices = [*self._news(final + recent), *self._sight(trial)]
-        for row in final:
-            del self.told[row["event_id"]]
-        return notices
+    @property
+    def name(self) -> str:
+        return self.clock.track.state.well
+
+    @property
+    def settings(self) -> WellSettings:
+        return self.clock.track.state.settings
+
+    def use(self, settings: WellSettings) -> None:
+        for track in (self.clock.track, *(it for jump in self.clock.jumps for it in (jump.before, jump.unbroken))):
+            if track:
+                track.state.settings = settings
+
+    def take(self, rows: pa.Table, merge: Merge, seconds: float) -> list[str]:
+        """Gives remarks on the feed's clock. `news` then has the notices."""
+        return [remark for change in self.clock.take(rows, merge, seconds) for remark in self._note(change)]
+
+    def news(self, is_last: bool = False) -> Iterator[Notice]:
+        """Each counts as told only when the next is asked for, so one that could not be written comes again."""
+        for jump in self.clock.jumps:
+            yield from self._end_whole(jump)
+        track = self._shown()
+        for event in track.events.values():
+            if is_last or time_in(event, "alarm_time") <= track.now:  # one in a bin that is still filling might move
+                yield from self._tell(event)
+        yield from self._sight()
 
     def is_stray(self, now: int) -> bool:
         """It gave a row or two some time ago and none since, as when noise garbles a well's name."""
-        return self.stepped_to == _NEVER and now - self.last_arrival > _LEAP
-
-    def finish(self) -> list[Notice]:
-        """What the last rows show, when no more will come."""
-        return list(self._news([row for scored in self._trial(self.held) for row in scored.events.to_pylist()]))
+        return self.clock.track.stepped_to == NEVER and now - self.clock.last_arrival > LEAP
 
     def results(self) -> tuple[pa.Table, pa.Table]:
-        """Events and days, as `scan` would give them for the rows so far."""
-        trial = self._trial(self.held)
-        return _joined(self.events, *(it.events for it in trial)), _joined(self.daily, *(it.daily for it in trial))
+        """Events and days."""
+        track = self._shown()
+        events = [self._as_told(event) for event in track.events.values()]
+        return pa.Table.from_pylist(events, EVENTS), pa.Table.from_pylist(list(track.days), DAILY)
 
     def last_status(self) -> str:
-        return ["no_data", *_statuses(self._trial(self.held))][-1]
+        return ["no_data", *self.clock.track.statuses][-1]
 
-    def _set_clock(self, stamps: np.ndarray) -> None:
-        """A row with a corrupt time in the future must not make all the true rows after it seem late."""
-        believed = stamps[np.abs(np.diff(stamps, prepend=self.last_arrival)) <= _LEAP]
-        self.last_arrival = int(stamps[-1])
-        if len(believed) and not 0 <= self.now - believed[-1] <= _LEAP:
-            self.now = int(believed[-1])
+    def _shown(self) -> Track:
+        """A jump in time is no evidence that a loss has stopped."""
+        track = self.clock.track
+        return next((it.unbroken for it in self.clock.jumps if it.unbroken and it.hides_loss_from(track)), track)
 
-    def _trial(self, rows: pa.Table) -> list[detector.Scored]:
-        if not len(rows):
-            return [] if self.stepped_to == _NEVER else [detector.flush(self.state)]
-        state, scored = detector.step(self.state, rows)
-        return [scored, detector.flush(state)]
+    def _as_told(self, event: Row) -> Row:
+        return event | {"event_id": self.ids[event["event_id"]]} if event["event_id"] in self.ids else event
 
-    def _news(self, events: list[dict[str, Any]]) -> Iterator[Notice]:
-        for event in events:
-            kind, told = "ended" if event["end_time"] else "alarm", self.told.get(event["event_id"])
-            if told is None and kind == "ended":  # it rang and ended within rows that came together
-                yield Notice("alarm", self.state.well, event)
-            if told != kind:
-                yield Notice(kind, self.state.well, event)
-            self.told[event["event_id"]] = kind
+    def _tell(self, event: Row) -> Iterator[Notice]:
+        event = self._as_told(event)
+        name, last = event["event_id"], "ended" if event["end_time"] else "alarm"
+        for kind in (last,) if name in self.told else ("alarm", last):  # it may ring and end in rows that came together
+            if self.told.get(name) != kind:
+                yield Notice(kind, self.name, event)
+                self.told[name] = kind
 
-    def _sight(self, trial: list[detector.Scored]) -> Iterator[Notice]:
+    def _end_whole(self, jump: Jump) -> Iterator[Notice]:
+        """A loss that ran across a jump was told as one, so it ends as one, and its later part does not ring."""
+        whole = jump.loss_in(jump.unbroken)
+        is_running = whole and self.told.get(self._as_told(whole)["event_id"]) == "alarm"
+        if whole and is_running and jump.cut_loss_short_in(self.clock.track):
+            yield from self._tell(whole)
+            for name, event in self.clock.track.events.items():
+                if event["end_time"] and jump.is_same_loss(event, whole):
+                    self.told.setdefault(name, "ended")
+
+    def _sight(self) -> Iterator[Notice]:
         """Rows can keep coming while no loss could be seen in them, and silence would then mislead."""
-        statuses = _statuses(trial)
-        if not statuses or self.stepped_to == _NEVER:
+        statuses = self.clock.track.statuses
+        if not statuses or self.clock.track.stepped_to == NEVER:
             return
         if not self.is_blind and all(status.startswith(_BLIND) for status in statuses):
+            yield Notice("blind", self.name, {"status": statuses[-1]})
             self.is_blind = True
-            yield Notice("blind", self.state.well, {"status": statuses[-1]})
         elif self.is_blind and statuses[-1].startswith("ok"):
+            yield Notice("scoring", self.name, {"status": statuses[-1]})
             self.is_blind = False
-            yield Notice("scoring", self.state.well, {"status": statuses[-1]})
 
-
-def _statuses(trial: list[detector.Scored]) -> list[str]:
-    return [status for scored in trial for status in scored.scores["status"].to_pylist()]
-
-
-def _times(rows: pa.Table, column: str = "time") -> np.ndarray:
-    return np.asarray(rows[column].cast(pa.int64()))
-
-
-def _joined(first: pa.Table, *others: pa.Table) -> pa.Table:
-    return pa.concat_tables([first, *others]).combine_chunks() if any(map(len, others)) else first
+    def _note(self, change: Change) -> Iterator[str]:
+        """An event that was told while the clock was ahead keeps its id under its true time."""
+        zone = ZoneInfo(self.settings.timezone)
+        moments = (f"{datetime.fromtimestamp(it / 1e6, zone):%Y-%m-%d %H:%M %Z}" for it in (change.was.now, change.to))
+        yield f"{self.name}: the feed's clock {_CHANGES[change.kind].format(*moments)}"
+        events = self.clock.track.events if change.jump else {}
+        for name, ahead in change.was.events.items():
+            if change.jump and name in self.told and name not in events:
+                same = [true for true, event in events.items() if change.jump.is_same_loss(ahead, event)]
+                if not same:
+                    yield f"{self.name}: {name} rang under the wrong times, and does not show under the true ones"
+                elif same[0] not in self.told:
+                    self.ids.setdefault(same[0], name)

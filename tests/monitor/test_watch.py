@@ -1,5 +1,4 @@
 import io
-import itertools
 import json
 import queue
 import re
@@ -16,14 +15,13 @@ import pandas as pd
 import pytest
 
 from lcspark.monitor.folder_lock import FolderLock
-from lcspark.monitor.lines import StartsAgain, arriving_lines
+from lcspark.monitor.followed_file import StartsAgain
+from lcspark.monitor.lines import arriving_lines
 from lcspark.workflows import watch as workflow
 from tests.lake.support import other_model
+from tests.monitor.support import IN_FIRST_LOSS, LINES, WELL, cut, kinds
 from tests.report.support import HOSTILE, START, as_csv, steady_well
 
-WELL = steady_well("A", 3, (1, 0.3, 0.6), (2.7, 1, 0.5))
-LINES = as_csv(WELL).encode().splitlines(keepends=True)
-IN_FIRST_LOSS = 720 + 150
 RUBBISH = [b"\xff\xfe\x00\x80junk\n", b'A,"never closed\n', b"A,yesterday,1,2,3,4,5,6\n", b"\n", b"," * 9000 + b"\n"]
 WITS = {"0126": "pit_volume", "0128": "flow_out_pct", "0130": "flow_in", "0121": "spp", "0110": "hole_depth"}
 WITS_OPTIONS = ["--well=A", *(f"--unit={it}" for it in ("pit_volume=m3", "flow_in=L/min", "spp=kPa", "hole_depth=m"))]
@@ -33,43 +31,6 @@ def frames(readings):
     for row in readings.to_dict("records"):
         items = [f"0105{row['time']:%y%m%d}", f"0106{row['time']:%H%M%S}", *(f"{k}{row[v]}" for k, v in WITS.items())]
         yield "\r\n".join(["&&", *items, "!!", ""]).encode()
-
-
-@pytest.fixture
-def scanned(run_cli, tmp_path):
-    """The events.csv that `scan` writes for these lines."""
-
-    def scan(lines, *options):
-        (tmp_path / "clean.txt").write_bytes(b"".join(lines))
-        assert run_cli("scan", tmp_path / "clean.txt", "--out", tmp_path / "scan", "--no-report", *options)[0] == 0
-        content = (tmp_path / "scan/events.csv").read_bytes()
-        assert content.count(b"\n") >= 3
-        return content
-
-    return scan
-
-
-@pytest.fixture
-def watched(run_cli, tmp_path, monkeypatch):
-    """Run `watch -` on exactly these reads of its input, giving its notices and standard error."""
-
-    def watch(blocks, *options, code=0):
-        monkeypatch.setattr("lcspark.monitor.lines._stream_blocks", lambda _: iter(blocks))
-        ended, out, err = run_cli("watch", "-", "--out", tmp_path / "out", "--json", *options)
-        assert ended == code, err
-        return list(map(json.loads, out.splitlines())), err
-
-    return watch
-
-
-def cut(lines, count):
-    content = b"".join(lines)
-    edges = [0, 7, 150, *np.sort(np.random.default_rng(count).integers(150, len(content), count)), len(content)]
-    return [content[start:end] for start, end in itertools.pairwise(edges)]
-
-
-def kinds(notices):
-    return [notice["notice"] for notice in notices]
 
 
 @pytest.mark.parametrize("count", [0, 60])
@@ -103,10 +64,11 @@ def test_repeated_swapped_and_future_rows_do_not_blind_it(watched, scanned, tmp_
     lines = list(LINES)
     lines[730], lines[733] = lines[733], lines[730]
     lines.insert(740, lines[739].rpartition(b",")[0] + b",\n")
+    expected = scanned(lines)
     lines.insert(700, lines[699].replace(b"2025-03-01", b"2025-03-09"))
     notices, _ = watched([b"".join(lines[:698]), *lines[698:745], b"".join(lines[745:])])
-    assert (tmp_path / "out/events.csv").read_bytes() == scanned(lines)
-    assert kinds(notices)[:3] == ["alarm", "ended", "alarm"]
+    assert (tmp_path / "out/events.csv").read_bytes() == expected
+    assert kinds(notices) == ["alarm", "ended", "alarm"]
 
 
 def reordered(readings):

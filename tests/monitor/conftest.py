@@ -1,0 +1,3 @@
+from tests.monitor.support import scanned, watched
+
+__all__ = ["scanned", "watched"]
