@@ -1,5 +1,7 @@
 """Every table with fixed columns, by name. A column added to one of these schemas reaches the lakes that exist."""
 
+from contextlib import suppress
+
 import pyarrow as pa
 
 from lcspark.domain.errors import InputError
@@ -96,4 +98,5 @@ def add_new_columns(lake: Lake) -> None:
     """Show other Delta readers the columns that this version has added, in tables that it has not yet written too."""
     for name in (*lake.table_names(), *candidate_tables(lake)):
         if (schema := schema_of(name)) is not None:
-            lake.add_columns(name, schema)
+            with suppress(InputError):  # a table that another tool has spoiled is dealt with where it is needed
+                lake.add_columns(name, schema)

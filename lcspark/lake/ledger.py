@@ -8,7 +8,8 @@ after it is finished by the next, because every run publishes first.
 import json
 import time
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
@@ -16,8 +17,10 @@ import pyarrow as pa
 from pydantic import BaseModel, TypeAdapter
 
 from lcspark.domain.errors import InputError
+from lcspark.lake import edits
+from lcspark.lake.log import SIGNATURE
 from lcspark.lake.series import DataFile, SeriesTable
-from lcspark.lake.tables import PRIVATE, Lake, Overtaken, new_columns, racing, until_not_overtaken
+from lcspark.lake.tables import PRIVATE, Lake, Overtaken, once, racing, until_not_overtaken
 
 if TYPE_CHECKING:
     from deltalake import DeltaTable
@@ -61,17 +64,32 @@ class Ledger(Generic[Said]):
         self.version = delta.version() if delta else 0
         self.contents = self._blank
         for name in self._held:
-            if name in self._written:
-                self.contents = self._written[name]
-                continue
-            try:
-                stored = self._table.read(self._lake.files, DataFile(name=name, size=0, rows=1), list(self._fields))
-            except (FileNotFoundError, pa.ArrowInvalid) as error:
-                raise InputError(
-                    f"the ledger {self._table.name} is damaged ({error}); restore it from a backup"
-                ) from None
-            fields = {key: self._fields[key].validate_json(stored[key][0].as_py()) for key in stored.column_names}
-            self.contents = self._blank.model_copy(update=fields)
+            self.contents = self._written[name] if name in self._written else self._read(name)
+
+    def _read(self, name: str) -> Said:
+        try:
+            stored = self._table.read(self._lake.files, DataFile(name=name, size=0, rows=1), list(self._fields))
+        except (FileNotFoundError, pa.ArrowInvalid) as error:
+            raise InputError(f"the ledger {self._table.name} is damaged ({error}); restore it from a backup") from None
+        fields = {key: self._fields[key].validate_json(stored[key][0].as_py()) for key in stored.column_names}
+        return self._blank.model_copy(update=fields)
+
+    def whole_contents(self) -> Said:
+        """For reading the tables' files directly. Refuses if another tool's vacuum has deleted some."""
+        for table, holdings in self.contents.files().items():
+            listed = {file.name for _, file in holdings}
+            if not table.name.startswith(PRIVATE) and listed - set(self._lake.files.names(table.name)):
+                raise edits.NotAsPublished(self._lake.files, table.name)
+        return self.contents
+
+    def paths_listed(self, expired: Collection[str]) -> set[str]:
+        """Those in these contents, or in any earlier ones whose own file is not among the `expired` paths."""
+        paths = self.contents.paths()
+        for name in set(self._lake.files.names(self._table.name)) - self._held:
+            if name.endswith(".parquet") and f"{self._table.name}/{name}" not in expired:
+                with suppress(InputError):  # another vacuum has just deleted it
+                    paths |= self._read(name).paths()
+        return paths
 
     def commit(self, contents: Said) -> None:
         """Replace the contents and publish them. Raises `Overtaken` if the ledger has changed since it was read."""
@@ -105,23 +123,36 @@ class Ledger(Generic[Said]):
         return lost
 
     def _publish_table(self, table: SeriesTable, holdings: list[Holding]) -> set[str]:
-        delta = self._lake.delta(table.name)
-        if delta is None or new_columns(delta, table.schema):
-            self._lake.add_columns(table.name, table.schema)
-            delta = self._lake.ensure(table.name, table.schema)
+        delta = self._table_in_shape(table)
         held = _file_names(delta)
         absent = [(well, file) for well, file in holdings if file.name not in held]
         surplus = held - {file.name for _, file in holdings}
-        if not absent and not surplus:
+        if edits.is_as_published(self._lake.files, table.name, delta) and not absent and not surplus:
             return set()
         if self._catch_up():  # read after the table, so that we never put an older ledger over a newer one
             raise Overtaken
-        if surplus and table.name == "readings":
-            _refuse_rows_of_other_programs(delta)
         self._lake.mark_format()
         vanished = set(self._lake.files.missing([table.path(file) for _, file in absent]))
         _swap(delta, table, [(well, file) for well, file in absent if table.path(file) not in vanished], surplus)
         return {well or "" for well, file in absent if table.path(file) in vanished}
+
+    def _table_in_shape(self, table: SeriesTable) -> "DeltaTable":
+        """With all of its columns, and without what another tool has changed in its form."""
+        lake, name, schema = self._lake, table.name, table.schema
+        try:
+            delta = lake.delta(name) or lake.ensure(name, schema)
+        except edits.Unsupported:
+            if name == "readings":  # it may hold rows of another program
+                raise
+            return lake.remake(name, schema)
+        edits.refuse_edited_readings(lake.files, name, delta)
+        if edits.is_in_shape(delta, schema):
+            if not edits.new_columns(delta, schema):
+                return delta
+            if edits.is_as_published(lake.files, name, delta):  # so they are new, and were not dropped
+                lake.add_columns(name, schema)
+                return self._table_in_shape(table)
+        return lake.remake(name, schema)
 
     def _catch_up(self) -> bool:
         latest = self._lake.delta(self._table.name)
@@ -139,14 +170,13 @@ def _swap(
     delta: "DeltaTable", table: SeriesTable, added: Iterable[Holding], removed: Iterable[str], mode: str = "append"
 ) -> None:
     """One Delta commit, on top of exactly this snapshot."""
-    from deltalake.transaction import AddAction, CommitProperties, RemoveAction
+    from deltalake.transaction import AddAction, RemoveAction
 
     now = int(time.time() * 1000)
     actions: list[AddAction | RemoveAction] = [RemoveAction(name, True, now) for name in removed]
     actions += [AddAction(file.name, file.size, {}, now, True, _statistics(table, well, file)) for well, file in added]
-    once = CommitProperties(custom_metadata={"userName": "lcspark"}, max_commit_retries=0)
     with racing():
-        delta.create_write_transaction(actions, mode, table.schema, commit_properties=once)
+        delta.create_write_transaction(actions, mode, table.schema, commit_properties=once(SIGNATURE))
 
 
 def _statistics(table: SeriesTable, well: str | None, file: DataFile) -> str:
@@ -160,20 +190,3 @@ def _statistics(table: SeriesTable, well: str | None, file: DataFile) -> str:
 def _stamp(milliseconds: int) -> str:
     moment = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(milliseconds=milliseconds)
     return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
-
-
-def _refuse_rows_of_other_programs(readings: "DeltaTable") -> None:
-    """Other tables can be worked out again, but rows that someone put straight into `readings` would be lost."""
-    if writes := list(_foreign_writes(readings)):
-        raise InputError(
-            f"another program has written to {readings.table_uri}, and lcspark would drop those rows. Copy out what "
-            f"you need, restore the table to version {max(writes[-1] - 1, 0)}, and add rows with `lcspark ingest`"
-        )
-
-
-def _foreign_writes(delta: "DeltaTable") -> Iterator[int]:
-    for commit in delta.history():
-        if commit.get("userName") == "lcspark" or commit.get("operation") == "RESTORE":
-            return
-        if commit.get("operation") in ("WRITE", "MERGE", "UPDATE", "STREAMING UPDATE", "COPY INTO"):
-            yield commit["version"]

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import datetime
 from pathlib import Path, PurePosixPath
 
 import pyarrow as pa
@@ -64,11 +63,16 @@ class Store:
         """The files and folders directly inside `folder`."""
         return sorted(entry.base_name for entry in self._entries(folder))
 
-    def older_than(self, folder: str, moment: datetime) -> list[str]:
-        return [entry.path for entry in self._entries(folder) if entry.is_file and entry.mtime <= moment]
+    def written(self, folder: str, recursive: bool = False) -> dict[str, float]:
+        """When each of its files was written, by path, in seconds since 1970."""
+        return {entry.path: entry.mtime_ns / 1e9 for entry in self._entries(folder, recursive) if entry.is_file}
 
-    def _entries(self, folder: str) -> list[pyarrow.fs.FileInfo]:
-        return list(self.filesystem.get_file_info(pyarrow.fs.FileSelector(_inside(folder), allow_not_found=True)))
+    def written_at(self, path: str) -> float:
+        return float(self.filesystem.get_file_info(_inside(path)).mtime_ns / 1e9)
+
+    def _entries(self, folder: str, recursive: bool = False) -> list[pyarrow.fs.FileInfo]:
+        inside = pyarrow.fs.FileSelector(_inside(folder), allow_not_found=True, recursive=recursive)
+        return list(self.filesystem.get_file_info(inside))
 
 
 def _inside(path: str) -> str:

@@ -2,24 +2,29 @@
 
 import json
 import os
+import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, TypeVar
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Literal, TypeVar
 
 import pyarrow as pa
 import pyarrow.fs
 
 from lcspark.domain.errors import InputError
+from lcspark.lake import edits
+from lcspark.lake.log import EMPTIED, SIGNATURE
 from lcspark.lake.store import Store
 
 if TYPE_CHECKING:
     import pyarrow.dataset
-    from deltalake import DeltaTable
+    from deltalake import CommitProperties, DeltaTable
 
 FORMAT = 2  # rises with each release that stores something more, which an older one would drop
 PRIVATE = "_lcspark"  # the folder of everything that is not for users to read
 PROBES = f"{PRIVATE}/probes"  # a driver leaves a file here for its executors to find
 _FORMAT_FILE = f"{PRIVATE}/format.json"
+# deltalake has no one class for these errors.
+_UNSUPPORTED = re.compile(r"Unsupported( table features|: Feature)|reader (feature|version)|[Cc]olumn.mapp")
 _ATTEMPTS = 50  # each lost attempt is another writer's commit
 
 Outcome = TypeVar("Outcome")
@@ -45,14 +50,27 @@ def until_not_overtaken(attempt: Callable[[], Outcome]) -> Outcome:
 
 
 @contextmanager
-def racing() -> Iterator[None]:
-    """Turn a lost Delta commit into `Overtaken`."""
+def racing(uri: str = "a table") -> Iterator[None]:
+    """Turn a lost Delta commit into `Overtaken`, and one that could never succeed into a refusal."""
     from deltalake.exceptions import CommitFailedError
 
     try:
-        yield
+        with _features_refused(uri):
+            yield
     except CommitFailedError as error:
         raise Overtaken from error
+
+
+@contextmanager
+def _features_refused(uri: str) -> Iterator[None]:
+    from deltalake.exceptions import DeltaError
+
+    try:
+        yield
+    except DeltaError as error:
+        if _UNSUPPORTED.search(str(error)):
+            raise edits.Unsupported(uri, error) from None
+        raise
 
 
 def storable(text: str) -> str:
@@ -78,71 +96,113 @@ class Lake:
         return [name for name in self.files.names() if name != PRIVATE and self.files.has_folder(f"{name}/_delta_log")]
 
     def has(self, name: str) -> bool:
-        return self.delta(name) is not None
+        try:
+            return self.delta(name) is not None
+        except edits.Unsupported:
+            return True
 
     def dataset(self, name: str, schema: pa.Schema | None = None) -> "pyarrow.dataset.Dataset":
         """The table as it is now, with nulls for any column of `schema` that it has not gained yet.
 
-        A filter on `well` or `time` opens only the files that can match.
+        A filter on `well` or `time` opens only the files that can match. Given `schema`, a table that another
+        tool has spoiled is refused.
         """
+        try:
+            return self._dataset(name, schema)
+        except edits.Unsupported:
+            if edits.is_published(name) and name != "readings":
+                raise edits.NotAsPublished(self.files, name) from None
+            raise
+
+    def _dataset(self, name: str, schema: pa.Schema | None) -> "pyarrow.dataset.Dataset":
+        import pyarrow.dataset
+
         table = self.delta(name)
         if table is None:
             known = ", ".join(self.table_names()) or "none"
             raise InputError(f"{self.uri} has no table {name!r}; its tables are: {known}")
-        return self._dataset(name, table, schema)
+        if schema is None:
+            return self._files_of(name, table)
+        if not edits.is_published(name):
+            return pyarrow.dataset.dataset(self._kept_rows(name, table, schema))
+        self._refuse_unless_as_published(name, table, schema)
+        return self._files_of(name, table, schema)
+
+    def _refuse_unless_as_published(self, name: str, table: "DeltaTable", schema: pa.Schema) -> None:
+        edits.refuse_edited_readings(self.files, name, table)
+        if not (edits.is_as_published(self.files, name, table) and edits.is_in_shape(table, schema)):
+            raise edits.NotAsPublished(self.files, name)
+
+    def _files_of(self, name: str, table: "DeltaTable", schema: pa.Schema | None = None) -> "pyarrow.dataset.Dataset":
+        folder = pyarrow.fs.SubTreeFileSystem(name, self.files.filesystem)
+        with _features_refused(f"{self.uri}/{name}"):
+            return table.to_pyarrow_dataset(filesystem=folder, schema=schema)
+
+    def _kept_rows(self, name: str, table: "DeltaTable", schema: pa.Schema) -> pa.Table:
+        """All of a table that cannot be worked out again, as far as what another tool has left can be read."""
+        edits.refuse_lost_columns(self.files, name, table, schema)
+        if edits.is_plain(table):
+            rows = self._files_of(name, table).to_table()
+        else:  # this engine applies deletion vectors and column mapping
+            with _features_refused(f"{self.uri}/{name}"):
+                rows = pa.table(table.scan()).cast(edits.columns(table))
+        return edits.conformed(rows, schema, f"{self.uri}/{name}")
 
     def read(self, name: str, schema: pa.Schema | None = None) -> pa.Table:
-        """All of a small table. Given its `schema`, a table that is not there yet reads as empty."""
-        if schema is not None and not self.has(name):
-            return schema.empty_table()
-        return self.dataset(name, schema).to_table()
+        """All of a small table. Given its `schema`, it has just those columns, and is empty if it is not there yet."""
+        if schema is None:
+            return self.dataset(name).to_table()
+        return self.dataset(name, schema).to_table(schema.names) if self.has(name) else schema.empty_table()
 
     def append(self, name: str, rows: pa.Table) -> None:
         """Add rows, and any new columns, in one commit."""
         from deltalake import write_deltalake
 
         def attempt() -> None:
-            with racing():
+            with racing(f"{self.uri}/{name}"):
                 write_deltalake(self.ensure(name, rows.schema), rows, mode="append", schema_mode="merge")
 
         until_not_overtaken(attempt)
 
     def replace(self, name: str, rows: pa.Table) -> None:
-        """Swap all rows and columns in one commit."""
-        self._overwrite(name, rows.schema, lambda _: rows)
+        """Swap all rows and columns, whatever another tool has done to the table."""
+        until_not_overtaken(lambda: self._overwrite(name, self.ensure_plain(name, rows.schema), rows))
 
     def update(self, name: str, schema: pa.Schema, change: Callable[[pa.Table], pa.Table]) -> None:
         """Swap a small table for `change(its rows)`. If another writer gets in between, `change` is called again."""
-        self._overwrite(name, schema, lambda table: change(self._dataset(name, table, schema).to_table()))
-
-    def _overwrite(self, name: str, schema: pa.Schema, rows_for: Callable[["DeltaTable"], pa.Table]) -> None:
-        from deltalake import CommitProperties, write_deltalake
 
         def attempt() -> None:
-            table, once = self.ensure(name, schema), CommitProperties(max_commit_retries=0)
-            with racing():
-                write_deltalake(
-                    table, rows_for(table), mode="overwrite", schema_mode="overwrite", commit_properties=once
-                )
+            table = self.ensure(name, schema)
+            before = self._kept_rows(name, table, schema)
+            rows = edits.with_other_columns(change(before.select(schema.names)), before, schema)
+            self._overwrite(name, table, rows)
 
         until_not_overtaken(attempt)
 
-    def _dataset(self, name: str, table: "DeltaTable", schema: pa.Schema | None) -> "pyarrow.dataset.Dataset":
-        if schema is not None:
-            schema = pa.schema([*schema, *(column for column in _columns(table) if column.name not in schema.names)])
-        folder = pyarrow.fs.SubTreeFileSystem(name, self.files.filesystem)
-        return table.to_pyarrow_dataset(filesystem=folder, schema=schema)
+    def _overwrite(self, name: str, table: "DeltaTable", rows: pa.Table) -> None:
+        from deltalake import write_deltalake
+
+        stored = edits.columns(table)
+        schema_mode: Literal["overwrite"] | None = "overwrite"
+        if set(stored) == set(rows.schema):  # a table with column mapping takes rows, but no schema
+            rows, schema_mode = rows.select(stored.names), None
+        with racing(f"{self.uri}/{name}"):
+            _allow_removals(table)
+            write_deltalake(table, rows, mode="overwrite", schema_mode=schema_mode, commit_properties=once(SIGNATURE))
 
     def add_columns(self, name: str, schema: pa.Schema) -> None:
         """Give the table, if there is one, the columns of `schema` that it lacks. No file is rewritten."""
-        from deltalake import CommitProperties, Schema
+        from deltalake import Schema
 
         def attempt() -> None:
-            if (table := self.delta(name)) is not None and (new := new_columns(table, schema)):
+            if (table := self.delta(name)) is not None and (new := edits.new_columns(table, schema)):
+                if edits.is_published(name):
+                    self._refuse_unless_as_published(name, table, schema)
+                else:
+                    edits.refuse_lost_columns(self.files, name, table, schema)
                 self.mark_format()
-                with racing():
-                    fields = Schema.from_arrow(pa.schema(new)).fields
-                    table.alter.add_columns(fields, commit_properties=CommitProperties(max_commit_retries=0))
+                with racing(f"{self.uri}/{name}"):
+                    table.alter.add_columns(Schema.from_arrow(pa.schema(new)).fields, commit_properties=once())
 
         until_not_overtaken(attempt)
 
@@ -162,39 +222,69 @@ class Lake:
         if self.files.is_local and not self.files.has_folder(f"{name}/_delta_log"):
             return None
         try:
-            return DeltaTable(f"{self.uri}/{name}", storage_options=self.files.delta_options)
+            with _features_refused(f"{self.uri}/{name}"):
+                return DeltaTable(f"{self.uri}/{name}", storage_options=self.files.delta_options)
         except TableNotFoundError:
             return None
 
     def ensure(self, name: str, schema: pa.Schema) -> "DeltaTable":
         """A snapshot to commit on. The table is created empty if need be."""
-        from deltalake import CommitProperties, DeltaTable
         from deltalake.exceptions import DeltaError
 
         self.mark_format()
         if (table := self.delta(name)) is not None:
             return table
         try:
-            return DeltaTable.create(
-                f"{self.uri}/{name}",
-                schema,
-                configuration={"delta.checkpointInterval": "10"},  # opening a table replays at most ten commits
-                storage_options=self.files.delta_options,
-                commit_properties=CommitProperties(max_commit_retries=0),
-            )
+            return self._create(name, schema, "error", once())
         except DeltaError:
             if (table := self.delta(name)) is None:
                 raise
             return table  # another writer created it first
 
+    def ensure_plain(self, name: str, schema: pa.Schema) -> "DeltaTable":
+        """As `ensure`, for a table whose rows are all about to be replaced."""
+        with suppress(edits.Unsupported):
+            if edits.is_plain(table := self.ensure(name, schema)):
+                return table
+        return self.remake(name, schema)
 
-def new_columns(table: "DeltaTable", schema: pa.Schema) -> list[pa.Field]:
-    stored = _columns(table).names
-    return [column for column in schema if column.name not in stored]
+    def remake(self, name: str, schema: pa.Schema) -> "DeltaTable":
+        """Empty the table, and give it lcspark's own columns, protocol and properties. No data file is deleted."""
+        try:
+            with racing():
+                _allow_removals(self.ensure(name, schema))
+                return self._create(name, schema, "overwrite", once(SIGNATURE | EMPTIED))
+        except edits.Unsupported:  # deltalake can add nothing to this log
+            for path in sorted(self.files.written(f"{name}/_delta_log", recursive=True), reverse=True):
+                self.files.delete(path)  # newest first, so that a killed run leaves an older version
+        with racing():
+            return self._create(name, schema, "overwrite", once(SIGNATURE | EMPTIED))
+
+    def _create(
+        self, name: str, schema: pa.Schema, mode: Literal["error", "overwrite"], properties: "CommitProperties"
+    ) -> "DeltaTable":
+        from deltalake import DeltaTable
+
+        return DeltaTable.create(
+            f"{self.uri}/{name}",
+            schema,
+            mode,
+            configuration={"delta.checkpointInterval": "10"},  # opening a table replays at most ten commits
+            storage_options=self.files.delta_options,
+            commit_properties=properties,
+        )
 
 
-def _columns(table: "DeltaTable") -> pa.Schema:
-    return pa.schema(table.schema().to_arrow())
+def once(marks: dict[str, str] | None = None) -> "CommitProperties":
+    """For a commit on top of exactly the snapshot that was read."""
+    from deltalake import CommitProperties
+
+    return CommitProperties(custom_metadata=marks, max_commit_retries=0)
+
+
+def _allow_removals(table: "DeltaTable") -> None:
+    if edits.is_append_only(table):
+        table.alter.set_table_properties({edits.APPEND_ONLY: "false"}, commit_properties=once())
 
 
 def _format_of(marker: bytes | None, uri: str) -> int:

@@ -162,4 +162,6 @@ def _commit(lake: Lake, schema: pa.Schema, files: Sequence[dict[str, Any]], fact
     actions = [AddAction(it["name"], it["size"], {}, now, True, json.dumps({"numRecords": it["rows"]})) for it in files]
     once = CommitProperties(custom_metadata={_FACTS: json.dumps(facts)}, max_commit_retries=0)
     with racing():
-        lake.ensure(TABLE, schema).create_write_transaction([*actions], "overwrite", schema, commit_properties=once)
+        lake.ensure_plain(TABLE, schema).create_write_transaction(
+            [*actions], "overwrite", schema, commit_properties=once
+        )

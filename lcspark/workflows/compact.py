@@ -1,18 +1,19 @@
 """Housekeeping, which changes no row: join small files, and delete the files that nothing needs any more."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta
 from functools import partial
 from itertools import accumulate, takewhile
+from typing import Any
 
 from lcspark.domain.progress import Progress, no_progress
 from lcspark.lake import Lake
-from lcspark.lake.catalog import add_new_columns
+from lcspark.lake.catalog import add_new_columns, candidate_tables
 from lcspark.lake.intake import READINGS
-from lcspark.lake.ledger import LEDGERS
+from lcspark.lake.ledger import LEDGERS, Ledger
 from lcspark.lake.scoring import scoring_ledger, scoring_ledgers, scoring_tables
 from lcspark.lake.series import DataFile, SeriesTable
 from lcspark.lake.tables import PRIVATE, PROBES, until_not_overtaken
+from lcspark.lake.unused import UnusedFiles
 from lcspark.workflows.engine import Engine, RunPlan, Task, in_process
 from lcspark.workflows.ingest.merge_parts import sound_intake
 
@@ -80,20 +81,19 @@ def vacuum(lake: Lake, keep_hours: int) -> int:
     scorings = scoring_ledgers(lake)
     for ledger in scorings:
         ledger.publish()
-    contents = [sound_intake(lake).contents, *(ledger.contents for ledger in scorings)]
-    ours = {table.name for said in contents for table in said.files()}
-    private = {name for name in ours if name.startswith(PRIVATE)}
-    ours = (ours - private) | {"runs", *(f"{LEDGERS}/{name}" for name in lake.files.names(LEDGERS))}
-    deleted = 0
-    for name in ours | set(lake.table_names()):
-        if table := lake.delta(name):
-            # In other tables' folders, a file that Delta has never heard of is not ours to delete.
-            deleted += len(table.vacuum(keep_hours, dry_run=False, enforce_retention_duration=False, full=name in ours))
-    needed = {path for said in contents for path in said.paths()}
-    oldest_kept = datetime.now(UTC) - timedelta(hours=keep_hours)
-    for folder in (*private, PROBES):
-        for path in lake.files.older_than(folder, oldest_kept):
-            if path not in needed:
-                lake.files.delete(path)
-                deleted += 1
-    return deleted
+    ledgers: list[Ledger[Any]] = [sound_intake(lake), *scorings]
+    listed = {table.name for ledger in ledgers for table in ledger.contents.files()}
+    private = {name for name in listed if name.startswith(PRIVATE)}
+    ours, unused = listed - private | {"runs"}, UnusedFiles(lake, keep_hours)
+    expired = [path for folder in (*private, PROBES) for path in unused.expired_in_folder(folder)]
+    for name in ours | {*lake.table_names(), *candidate_tables(lake)}:
+        # In other tables' folders, a file that Delta has never heard of is not ours to delete.
+        expired += unused.expired_in_table(name, strays=name in ours)
+    old_ledgers = {
+        path for name in lake.files.names(LEDGERS) for path in unused.expired_in_table(f"{LEDGERS}/{name}", strays=True)
+    }
+    # A part or a save was replaced along with the last ledger that lists it, so that ledger is deleted after it.
+    needed = {path for ledger in ledgers for path in ledger.paths_listed(old_ledgers)}
+    doomed = [*(path for path in expired if path not in needed), *old_ledgers]
+    unused.delete(doomed)
+    return len(doomed)

@@ -61,7 +61,7 @@ class Samples:
 
 def lake_histories(lake: Lake) -> list[History]:
     """From one commit of each ledger, so that a `nightly` in progress cannot tear them."""
-    scored, readings = scoring_ledger(lake).contents.wells, readings_ledger(lake).contents.wells
+    scored, readings = scoring_ledger(lake).whole_contents().wells, readings_ledger(lake).whole_contents().wells
     tables, verdicts = scoring_tables(""), by_well(lake.read("verdicts", VERDICTS).to_pylist())
 
     def rows_of(table: SeriesTable, files: Sequence[DataFile]) -> list[Row]:
