@@ -1,8 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+# Without Spark, Ray or whole jobs.
+QUICK := -m "not spark and not ray and not slow" --numprocesses 2 --dist loadfile
+# Holds the environments of test-lowest and test-newest.
+ENVS ?= build/envs
 
-.PHONY: install demo test test-quick lint model bench constraints
+.PHONY: install demo test test-quick test-lowest test-newest lint model bench constraints
 
 install: $(INSTALLED)
 
@@ -17,9 +21,14 @@ demo: install
 test: install
 	$(BIN)/pytest
 
-# Without Spark, Ray or whole jobs.
 test-quick: install
-	$(BIN)/pytest -m "not spark and not ray and not slow" --numprocesses 2 --dist loadfile
+	$(BIN)/pytest $(QUICK)
+
+# The quick tests on other versions. Each keeps its own kernels, since one numba overwrites another's.
+test-lowest test-newest: test-%:
+	.ci/install-versions $* "$(ENVS)/$*" $(if $(WITH_PYTORCH),--with-pytorch)
+	NUMBA_CACHE_DIR="$$(realpath "$(ENVS)/$*")/kernels" "$(ENVS)/$*/bin/pytest" $(QUICK) $(PLUGINS)
+test-newest: PLUGINS = $(if $(WITH_PYTORCH),,-p tests.without_pytorch)
 
 lint: install
 	$(BIN)/ruff check .

@@ -82,7 +82,7 @@ def test_every_package_that_the_source_imports_is_declared():
                 imported.add((getattr(node, "module", None) or node.names[0].name).partition(".")[0])
     owners = metadata.packages_distributions()
     others = imported - sys.stdlib_module_names - {"lcspark"}
-    assert {name for name in others if not declared & set(map(canonicalize_name, owners[name]))} == set()
+    assert {name for name in others if not declared & set(map(canonicalize_name, owners.get(name, [name])))} == set()
 
 
 def test_a_zipped_copy_says_how_to_ship_it(tmp_path):
