@@ -13,7 +13,7 @@ from lcspark.domain.settings import WellSettings
 from lcspark.evaluation.tally import microseconds
 from lcspark.evaluation.truth import LOSS, NORMAL, UNKNOWN, Truth
 from lcspark.simulate import simulate_well
-from lcspark.workflows.scan import scan_wells
+from lcspark.workflows.scan.job import scan_wells
 
 SEED, HOURS = 7, 24
 MINUTE = 60_000_000

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from benchmarks.detection import HOURS, SEED, judge
 from lcspark import detector
-from lcspark.domain.progress import no_progress
+from lcspark.domain.support.progress import no_progress
 from lcspark.evaluation.figures import Figures
 from lcspark.lake.store import Store
 from lcspark.simulate import simulate_well

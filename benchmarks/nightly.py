@@ -16,7 +16,7 @@ from benchmarks.commands import lcspark, measure
 from lcspark.lake import Lake
 from lcspark.simulate import simulate_well
 from lcspark.workflows.ingest.job import ingest
-from lcspark.workflows.nightly import nightly
+from lcspark.workflows.nightly.job import nightly
 
 DAY_ROWS = 17_280
 

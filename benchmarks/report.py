@@ -16,11 +16,11 @@ from lcspark import detector
 from lcspark.lake import Lake
 from lcspark.readers import Feed, Profile
 from lcspark.simulate import simulate_well
+from lcspark.workflows.demo.simulate import simulate_field
 from lcspark.workflows.ingest.job import ingest
-from lcspark.workflows.nightly import nightly
-from lcspark.workflows.query import sql
-from lcspark.workflows.simulate import simulate_field
-from lcspark.workflows.watch import Watch
+from lcspark.workflows.nightly.job import nightly
+from lcspark.workflows.review.query import sql
+from lcspark.workflows.watch.job import Watch
 from tests.report.browser import CHROMIUM, chromium
 
 DISTINCT_WELLS = 10  # the others are copies under other names, which cost the report as much

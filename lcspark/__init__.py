@@ -8,7 +8,7 @@ from lcspark.domain.errors import InputError
 
 if TYPE_CHECKING:
     from lcspark.api import ScanResult, read, scan
-    from lcspark.workflows.query import sql
+    from lcspark.workflows.review.query import sql
 
 if not Path(__file__).is_file():
     raise ImportError("lcspark needs its files unpacked: install it, or use spark-submit's --archives, not --py-files")
@@ -20,4 +20,4 @@ def __getattr__(name: str) -> Any:
     """Imported on first use, so that the command line starts without pandas."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module("lcspark.workflows.query" if name == "sql" else "lcspark.api"), name)
+    return getattr(import_module("lcspark.workflows.review.query" if name == "sql" else "lcspark.api"), name)

@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from lcspark.readers import Found, make_profile, read_frame, read_wells
-from lcspark.workflows.growing_frame import GrowingFrame, frame_of
+from lcspark.workflows.scan.growing_frame import GrowingFrame, frame_of
 
 PathLike = str | Path
 
@@ -45,7 +45,7 @@ def read(
 def scan(readings: pd.DataFrame, *, model: PathLike | None = None, profile: PathLike | None = None) -> ScanResult:
     """Score a table such as `read` gives, with a model folder or else the bundled model."""
     from lcspark.detector import load_model
-    from lcspark.workflows.scan import SCAN_SCORES, Totals, scan_pieces
+    from lcspark.workflows.scan.job import SCAN_SCORES, Totals, scan_pieces
 
     field = make_profile(profile)
     found = _checked(read_frame(readings))

@@ -11,13 +11,13 @@ SHARED_RIGDATA = Path(__file__).parents[2] / "shared/rigdata"
 
 # Whole jobs and other processes, which `make test-quick` leaves out like the tests marked `slow`.
 SLOW = (
-    "tests/monitor/test_watch.py::test_a_real_process",
+    "tests/workflows/watch/test_watch.py::test_a_real_process",
     "tests/report/test_browser.py",
     "tests/test_notebooks.py",
     "tests/training/test_commands.py",
     "tests/training/test_neural.py::test_a_papers_tables",
     "tests/training/test_build_bundled.py",
-    "tests/workflows/test_crashes.py",
+    "tests/workflows/nightly/test_crashes.py",
 )
 
 

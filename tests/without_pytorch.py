@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-# Python's words, and those of `lcspark.domain.extras.needs`.
+# Python's words, and those of `lcspark.domain.support.extras.needs`.
 _WANTS_PYTORCH = re.compile(r"^E .*(No module named 'torch'|needs torch, from lcspark's)", re.MULTILINE)
 
 

@@ -9,12 +9,14 @@ import typer
 
 from lcspark.cli.console import print_in_any_encoding, say, warn
 from lcspark.domain.errors import InputError
-from lcspark.domain.extras import EXTRA_OF, needs
+from lcspark.domain.support.extras import EXTRA_OF, needs
 
-# In the order that `--help` lists them. Each is a function in the module of its name.
-_LOOKING = ("demo", "scan", "inspect", "watch", "simulate", "examples")
-_THE_LAKE = ("ingest", "nightly", "report", "sql", "similar", "withdraw", "compact")
-_LEARNING = ("label", "features", "train", "sweep", "evaluate", "models")
+# By folder, in the order that `--help` lists them. Each is a function in the module of its name.
+_COMMANDS = {
+    "files": ("demo", "scan", "inspect", "watch", "simulate", "examples"),
+    "lake": ("ingest", "nightly", "report", "sql", "similar", "withdraw", "compact"),
+    "learning": ("label", "features", "train", "sweep", "evaluate", "models"),
+}
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -34,9 +36,10 @@ def _program(
     """Find lost circulation in rig sensor logs."""
 
 
-for _name in (*_LOOKING, *_THE_LAKE, *_LEARNING):
-    _command = getattr(importlib.import_module(f"lcspark.cli.{_name}"), _name)
-    app.command(short_help=(_command.__doc__ or "").partition("\n")[0])(_command)  # or it would be cut short
+for _folder, _names in _COMMANDS.items():
+    for _name in _names:
+        _command = getattr(importlib.import_module(f"lcspark.cli.{_folder}.{_name}"), _name)
+        app.command(short_help=(_command.__doc__ or "").partition("\n")[0])(_command)  # or it would be cut short
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

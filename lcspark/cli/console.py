@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 
 import typer
 
-from lcspark.domain.progress import Progress
+from lcspark.domain.support.progress import Progress
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 SPELLED = "lcspark.spelled"  # for `errors`, in encoding

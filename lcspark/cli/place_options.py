@@ -5,7 +5,7 @@ from pathlib import Path
 import typer
 
 from lcspark.domain.errors import InputError
-from lcspark.domain.places import is_address, lake_place, local_path
+from lcspark.domain.support.places import is_address, lake_place, local_path
 
 
 def path(text: str) -> Path:

@@ -8,7 +8,7 @@ from datetime import date, datetime
 from typing import IO, TYPE_CHECKING
 
 from lcspark.cli.console import SPELLED, as_text
-from lcspark.domain.text_table import aligned
+from lcspark.domain.support.text_table import aligned
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -20,7 +20,7 @@ def write_rows(batches: "pa.RecordBatchReader", form: str, file: IO[bytes]) -> t
     """Gives how many rows were written, and whether those were all."""
     import pyarrow as pa
 
-    from lcspark.workflows.spreadsheet import write_csv
+    from lcspark.domain.support.spreadsheet import write_csv
 
     # What a person reads is in the encoding of the rest that they read. Data is always UTF-8.
     is_read = (form == "table" or file.isatty()) and file is sys.stdout.buffer
@@ -47,7 +47,7 @@ def write_rows(batches: "pa.RecordBatchReader", form: str, file: IO[bytes]) -> t
     elif form == "json":
         put("[")
         for batch in filter(len, batches):
-            put(",\n" * (count > 0) + ",\n".join(map(json_line, batch.to_pylist())))
+            put((",\n" if count else "") + ",\n".join(map(json_line, batch.to_pylist())))
             count += len(batch)
         put("]\n")
     else:

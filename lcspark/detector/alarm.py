@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lcspark.detector.event import Event, watching
 from lcspark.detector.tracing import PAST_TICKS
+from lcspark.detector.tracker.event import Event, watching
 from lcspark.domain.grid import BINS_PER_HOUR, BINS_PER_MINUTE, TICK_BINS
 from lcspark.signals.balance.sheet import NO_PUMP_CHANNEL
 

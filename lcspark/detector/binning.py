@@ -9,7 +9,7 @@ import pyarrow as pa
 from lcspark.domain.channels import CHANNELS
 from lcspark.domain.errors import InputError
 from lcspark.domain.grid import BIN_US, HOLD_BINS
-from lcspark.domain.kernels import kernel
+from lcspark.domain.support.kernels import kernel
 from lcspark.domain.tables import TIME
 
 _GAP_ROWS = HOLD_BINS + 2  # a reading's own bin, those that hold it, and one row for the rest of the gap

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from lcspark.detector.event import Event
 from lcspark.detector.tracing import PIT_SPANS, SPAN_16_MIN, Traces
+from lcspark.detector.tracker.event import Event
 from lcspark.domain.grid import BIN_S, BINS_PER_HOUR, TICKS_PER_HOUR
 from lcspark.domain.settings import WellSettings
 from lcspark.signals.balance.sheet import M3_H_PER_L_MIN

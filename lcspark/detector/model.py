@@ -15,8 +15,8 @@ from safetensors import SafetensorError
 from lcspark.detector import scorers
 from lcspark.detector.tracing import Traces
 from lcspark.domain.errors import InputError
-from lcspark.domain.places import local_path
 from lcspark.domain.settings import Sensitivity
+from lcspark.domain.support.places import local_path
 
 FORMAT = 1
 MANIFEST = "manifest.json"

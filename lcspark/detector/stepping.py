@@ -9,12 +9,12 @@ import pyarrow as pa
 
 from lcspark.detector.binning import Bins, next_bin
 from lcspark.detector.day import Day, smallest_visible_rate
-from lcspark.detector.event import Event
 from lcspark.detector.model import Model
 from lcspark.detector.scores import score_rows
 from lcspark.detector.state import State, start
 from lcspark.detector.status import is_scored, tick_status, unready
 from lcspark.detector.tracing import PAST_TICKS, Traces
+from lcspark.detector.tracker.event import Event
 from lcspark.domain.settings import WellSettings
 from lcspark.domain.tables import DAILY, EVENTS
 

@@ -12,8 +12,8 @@ from lcspark.detector.binning import BIN_MEMORY, Bins, close_bins
 from lcspark.detector.residuals import residual
 from lcspark.domain.channels import CHANNELS, RESIDUALS
 from lcspark.domain.grid import BIN_S, TICK_BINS, TICKS_PER_MINUTE
-from lcspark.domain.kernels import kernel
 from lcspark.domain.settings import WellSettings
+from lcspark.domain.support.kernels import kernel
 from lcspark.signals.balance import BALANCE_MEMORY, GAUGES, TICK, fill_balance
 from lcspark.signals.cleaning import SPIKE_MEMORY, STEP_MEMORY, remove_spikes, remove_steps
 from lcspark.signals.trends import SPANS, TREND_MEMORY, falls

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from lcspark.domain.text_table import aligned
+from lcspark.domain.support.text_table import aligned
 from lcspark.evaluation.figures import DESCRIPTIONS, Figures
 
 

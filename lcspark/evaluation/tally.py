@@ -6,11 +6,11 @@ import numpy as np
 import pyarrow as pa
 
 from lcspark.domain.channels import M3_PER_BBL
+from lcspark.domain.times import MINUTE_US
 from lcspark.evaluation.truth import NORMAL, UNKNOWN, Truth
 
 STEPS = 2000  # scores are counted in this many steps of log odds, so that memory does not grow with the well
 _STEP = 0.02
-_MINUTE = 60_000_000
 
 
 def microseconds(column: pa.ChunkedArray) -> np.ndarray:
@@ -64,7 +64,7 @@ class WellTally:
     def _catch(self, number: int, alarm: int) -> None:
         """A labelled volume is taken to go at an even rate. Without one, the barrels are what the pits showed."""
         loss = self.truth.losses[number]
-        self.minutes[number] = max(alarm - loss.start, 0) / _MINUTE
+        self.minutes[number] = max(alarm - loss.start, 0) / MINUTE_US
         times, pit = np.hstack([np.empty((2, 0)), *self._pit_in_loss.pop(number, [])])
         fall = pit[(times >= min(loss.start, alarm)) & (times <= alarm) & np.isfinite(pit)]
         if loss.volume_m3 is not None:

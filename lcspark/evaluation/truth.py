@@ -6,8 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lcspark.domain.times import SECOND_US
+
 LOSS, NORMAL, UNKNOWN = 1, 0, -1
-_SECOND = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,7 @@ def _losses(rows: list[dict]) -> tuple[Loss, ...]:
     for row in rows:
         if row["label"] == "loss":
             loss = Loss(
-                row["start_time"], row["end_time"], (row.get("tolerance_s") or 0) * _SECOND, row.get("volume_m3")
+                row["start_time"], row["end_time"], (row.get("tolerance_s") or 0) * SECOND_US, row.get("volume_m3")
             )
             if losses and loss.start <= losses[-1].end:
                 first = losses.pop()

@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from lcspark.domain.errors import InputError
 from lcspark.domain.labels import LABELS, VERDICTS
-from lcspark.domain.places import misread_by_delta
+from lcspark.domain.support.places import misread_by_delta
 from lcspark.domain.tables import TIME
 from lcspark.evaluation.changes import CHANGES
 from lcspark.lake.intake import FILES, READINGS

@@ -43,20 +43,20 @@ class Contents(BaseModel):
         return {table.path(file) for table, holdings in self.files().items() for _, file in holdings}
 
 
-Said = TypeVar("Said", bound=Contents)
+Kept = TypeVar("Kept", bound=Contents)
 
 
-class Ledger(Generic[Said]):
+class Ledger(Generic[Kept]):
     """A snapshot of one ledger. It is itself a Delta table of one file, for Delta's atomic commit on any store."""
 
-    def __init__(self, lake: Lake, name: str, blank: Said) -> None:
+    def __init__(self, lake: Lake, name: str, blank: Kept) -> None:
         self._lake, self._blank = lake, blank
         fields = type(blank).model_fields
         self._fields: dict[str, TypeAdapter[Any]] = {
             key: TypeAdapter(fields[key].rebuild_annotation()) for key in fields
         }
         self._table = SeriesTable(f"{LEDGERS}/{name}", pa.schema((key, pa.binary()) for key in self._fields))
-        self._written: dict[str, Said] = {}  # by file, to spare parsing what was just committed
+        self._written: dict[str, Kept] = {}  # by file, to spare parsing what was just committed
         self._load(lake.delta(self._table.name))
 
     def _load(self, delta: "DeltaTable | None") -> None:
@@ -66,7 +66,7 @@ class Ledger(Generic[Said]):
         for name in self._held:
             self.contents = self._written[name] if name in self._written else self._read(name)
 
-    def _read(self, name: str) -> Said:
+    def _read(self, name: str) -> Kept:
         try:
             stored = self._table.read(self._lake.files, DataFile(name=name, size=0, rows=1), list(self._fields))
         except (FileNotFoundError, pa.ArrowInvalid) as error:
@@ -74,7 +74,7 @@ class Ledger(Generic[Said]):
         fields = {key: self._fields[key].validate_json(stored[key][0].as_py()) for key in stored.column_names}
         return self._blank.model_copy(update=fields)
 
-    def whole_contents(self) -> Said:
+    def whole_contents(self) -> Kept:
         """For reading the tables' files directly. Refuses if another tool's vacuum has deleted some."""
         for table, holdings in self.contents.files().items():
             listed = {file.name for _, file in holdings}
@@ -91,7 +91,7 @@ class Ledger(Generic[Said]):
                     paths |= self._read(name).paths()
         return paths
 
-    def commit(self, contents: Said) -> None:
+    def commit(self, contents: Kept) -> None:
         """Replace the contents and publish them. Raises `Overtaken` if the ledger has changed since it was read."""
         lake = self._lake
         if unseen := lake.files.missing(sorted(contents.paths() - self.contents.paths())):

@@ -8,9 +8,9 @@ from pathlib import Path, PurePosixPath
 import pyarrow as pa
 import pyarrow.fs
 
-from lcspark.domain.atomic_file import atomic_file
 from lcspark.domain.errors import InputError
-from lcspark.domain.places import Place, lake_place
+from lcspark.domain.support.atomic_file import atomic_file
+from lcspark.domain.support.places import Place, lake_place
 
 
 class Store:

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-from lcspark.domain.extras import require
+from lcspark.domain.support.extras import require
 
 _MODULES = {
     "ShapeletTransform": "shapelet_transform",

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from lcspark.domain.kernels import kernel
+from lcspark.domain.support.kernels import kernel
 from lcspark.models.recipes import Recipe
 from lcspark.models.shapelet import Shapelet
 from lcspark.signals import shapelet_distances, wavelet_bands

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lcspark.domain.kernels import kernel
+from lcspark.domain.support.kernels import kernel
 from lcspark.models.trees import tree_log_odds
 
 SVM_KERNELS = ("linear", "rbf", "poly", "sigmoid")

@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from lcspark.domain.kernels import kernel
+from lcspark.domain.support.kernels import kernel
 from lcspark.models.compiled import CompiledClassifier, affine, to_probability
 
 MOST_SAMPLES = 10

@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from lcspark.domain.errors import InputError
-from lcspark.domain.places import local_path
+from lcspark.domain.support.places import local_path
 
 FORMAT = 1
 

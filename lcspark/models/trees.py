@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from lcspark.domain.errors import InputError
-from lcspark.domain.kernels import kernel
+from lcspark.domain.support.kernels import kernel
 
 MAX_DEPTH = 12  # trees are stored full, so each level doubles them
 _ROWS_AT_ONCE = 32

@@ -15,7 +15,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from lcspark.domain.errors import InputError
-from lcspark.domain.extras import require
+from lcspark.domain.support.extras import require
 
 _PRIVATE = {
     "RAY_USAGE_STATS_ENABLED": "0",

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from lcspark.domain.progress import Progress, no_progress
+from lcspark.domain.support.progress import Progress, no_progress
 from lcspark.lake import Lake
 from lcspark.lake.store import Store
 from lcspark.lake.tables import PRIVATE

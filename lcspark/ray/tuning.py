@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from lcspark.domain.errors import InputError
-from lcspark.domain.progress import Progress
+from lcspark.domain.support.progress import Progress
 from lcspark.ray.cluster import Cluster, environment, gave_up
 from lcspark.training.config import TrainConfig
 from lcspark.training.sweep.config import Trial

@@ -28,18 +28,18 @@ For other kinds of table: `read_columns` (named columns of any CSV, workbook or 
 For a live feed: `Feed`.
 """
 
-from lcspark.readers.clock import parse_times
 from lcspark.readers.collect import Found, read_frame, read_wells
-from lcspark.readers.columns import read_columns
 from lcspark.readers.feed import Feed
-from lcspark.readers.layout import Layout, Plan
+from lcspark.readers.formats.columns import read_columns
 from lcspark.readers.merge import merge_well
+from lcspark.readers.plan.layout import Layout, Plan
+from lcspark.readers.plan.settling import settle
+from lcspark.readers.plan.survey import Survey, survey_source, survey_sources
 from lcspark.readers.problems import Problem, Tally
 from lcspark.readers.profile import FileRule, Profile, make_profile
 from lcspark.readers.reading import read_plan, read_plans
-from lcspark.readers.settling import settle
 from lcspark.readers.sources import Source, find_sources
-from lcspark.readers.survey import Survey, survey_source, survey_sources
+from lcspark.readers.times.clock import parse_times
 
 __all__ = [
     "Feed",

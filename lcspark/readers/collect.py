@@ -10,21 +10,21 @@ import pyarrow as pa
 
 from lcspark.domain.channels import CHANNELS, LOSS_CHANNELS
 from lcspark.domain.errors import InputError
-from lcspark.domain.progress import Progress, no_progress
+from lcspark.domain.support.progress import Progress, no_progress
 from lcspark.domain.times import between, times
-from lcspark.readers.bundles import Kept
-from lcspark.readers.copies import NamedLog, copy_note, same_wells
 from lcspark.readers.formats import open_logs
-from lcspark.readers.layout import Plan
 from lcspark.readers.merge import disagreement, merge_well
+from lcspark.readers.plan.bundles import Kept
+from lcspark.readers.plan.copies import NamedLog, copy_note, same_wells
+from lcspark.readers.plan.layout import Plan
+from lcspark.readers.plan.settling import settle
+from lcspark.readers.plan.survey import Opener, survey_sources
+from lcspark.readers.plan.well_names import folder_note
 from lcspark.readers.problems import FileNotes, Problem, counted, some_of
 from lcspark.readers.profile import FileRule, Profile
 from lcspark.readers.raw import RawLog
 from lcspark.readers.reading import read_plans
-from lcspark.readers.settling import settle
 from lcspark.readers.sources import Source, find_sources
-from lcspark.readers.survey import Opener, survey_sources
-from lcspark.readers.well_names import folder_note
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -9,18 +9,18 @@ import pyarrow as pa
 from lcspark.domain.channels import LOSS_CHANNELS
 from lcspark.domain.errors import InputError
 from lcspark.readers import limits
+from lcspark.readers.channels.numbers import distinct_texts
 from lcspark.readers.formats import wits0
 from lcspark.readers.formats.delimited import recognise
 from lcspark.readers.formats.dialect import LAST_LINES, Dialect
-from lcspark.readers.layout import Layout
-from lcspark.readers.numbers import distinct_texts
+from lcspark.readers.plan.layout import Layout
+from lcspark.readers.plan.settling import settle_in_full
+from lcspark.readers.plan.survey import survey_source
 from lcspark.readers.problems import Tally, quoted
 from lcspark.readers.profile import Profile
 from lcspark.readers.raw import Batch, Heading, RawLog, Wanted
 from lcspark.readers.reading import LogReader
-from lcspark.readers.settling import settle_in_full
 from lcspark.readers.sources import Source
-from lcspark.readers.survey import survey_source
 
 _Parse = Callable[[Sequence[str], Wanted, Tally], Batch]
 _MAX_LINES_WAITING = 2000

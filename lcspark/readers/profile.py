@@ -13,8 +13,8 @@ from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
 from lcspark.domain import units as known_units
 from lcspark.domain.channels import CHANNELS
 from lcspark.domain.errors import InputError
-from lcspark.domain.places import local_path
 from lcspark.domain.settings import FieldSettings, ZoneName
+from lcspark.domain.support.places import local_path
 from lcspark.readers.settings_file import first_cause, load_settings
 
 DateOrder = Literal["mdy", "dmy", "ymd"]

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 import pyarrow as pa
 
 from lcspark.readers import limits
-from lcspark.readers.layout import digest
+from lcspark.readers.plan.layout import digest
 from lcspark.readers.problems import Tally
 
 Cells: TypeAlias = pa.Array | pa.ChunkedArray

@@ -10,12 +10,13 @@ import pyarrow as pa
 
 from lcspark.domain.errors import InputError
 from lcspark.domain.tables import TIME
-from lcspark.readers import clock
-from lcspark.readers.bundles import Bundle, Converted, Kept, Member
+from lcspark.domain.times import MINUTE_US
 from lcspark.readers.formats import open_logs
 from lcspark.readers.formats.dialect import WRONG_WIDTH
-from lcspark.readers.layout import Layout, Plan
 from lcspark.readers.merge import rows_by_well
+from lcspark.readers.plan.bundles import Bundle, Converted, Kept, Member
+from lcspark.readers.plan.layout import Layout, Plan
+from lcspark.readers.plan.survey import Opener
 from lcspark.readers.problems import Tally, counted, damage_refused
 from lcspark.readers.profile import FileRule
 from lcspark.readers.raw import Batch, RawLog, row_count
@@ -30,9 +31,8 @@ from lcspark.readers.rows import (
     doubts_on_units,
     too_high,
 )
-from lcspark.readers.stamp_text import MINUTE
-from lcspark.readers.survey import Opener
-from lcspark.readers.timeline import FAR_TIME, Timeline
+from lcspark.readers.times import clock
+from lcspark.readers.times.timeline import FAR_TIME, Timeline
 
 _MAX_ROWS_HELD = 1_000_000
 _ROWS_FOR_DIRECTION = 20_000
@@ -77,9 +77,9 @@ class Placer:
         if not len(stamps := rows.clock) or rows.elapsed is not None:
             return 0
         last = stamps[-1]
-        self._has_seconds = self._has_seconds or (self._live and bool((stamps[-8:] % MINUTE).any()))
+        self._has_seconds = self._has_seconds or (self._live and bool((stamps[-8:] % MINUTE_US).any()))
         near = self._zone is not None and not self._live and clock.near_repeated_hour(stamps[-1:], self._zone)[0]
-        if not near and (last % MINUTE or self._has_seconds):
+        if not near and (last % MINUTE_US or self._has_seconds):
             return 0
         waiting = clock.near_repeated_hour(stamps, self._zone or "UTC") if near else stamps == last
         count = len(stamps) if waiting.all() else int(waiting[::-1].argmin())

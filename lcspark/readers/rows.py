@@ -11,17 +11,18 @@ import pyarrow.compute as pc
 from lcspark.domain import units
 from lcspark.domain.channels import CHANNELS, UNITS
 from lcspark.domain.errors import InputError
-from lcspark.readers import limits, names
-from lcspark.readers.header import check_same_well
-from lcspark.readers.layout import Layout, Pick
-from lcspark.readers.numbers import column_numbers, distinct_texts
+from lcspark.readers import limits
+from lcspark.readers.channels import names
+from lcspark.readers.channels.numbers import column_numbers, distinct_texts
+from lcspark.readers.formats.header import check_same_well
+from lcspark.readers.plan.layout import Layout, Pick
+from lcspark.readers.plan.well_names import name_in, renamed
 from lcspark.readers.problems import Tally, quoted
 from lcspark.readers.profile import FileRule
 from lcspark.readers.raw import Batch, Cells, Heading, RawLog, Wanted
-from lcspark.readers.stamp_text import NO_TIME
-from lcspark.readers.stamps import Stamps
-from lcspark.readers.time_columns import places_of, stamps_of
-from lcspark.readers.well_names import name_in, renamed
+from lcspark.readers.times.stamp_text import NO_TIME
+from lcspark.readers.times.stamps import Stamps
+from lcspark.readers.times.time_columns import places_of, stamps_of
 
 NO_READING = "with no reading in any channel"
 BAD_TIME = "whose time cannot be read"

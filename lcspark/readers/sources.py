@@ -12,7 +12,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from lcspark.domain.errors import InputError
-from lcspark.domain.places import local_path
+from lcspark.domain.support.places import local_path
 from lcspark.readers import limits
 
 BLOCK_BYTES = 8 * limits.MB

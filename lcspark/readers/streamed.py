@@ -8,8 +8,8 @@ import pyarrow as pa
 from lcspark.domain.channels import CHANNELS, UNITS
 from lcspark.domain.times import times
 from lcspark.readers.formats.frame import frame_log
-from lcspark.readers.layout import Layout, Pick
 from lcspark.readers.merge import merge_well
+from lcspark.readers.plan.layout import Layout, Pick
 from lcspark.readers.problems import Tally
 from lcspark.readers.profile import FileRule
 from lcspark.readers.reading import LogReader

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from lcspark.report.wording import Units
-from lcspark.workflows.history import Row
-from lcspark.workflows.shape_match import Match
+from lcspark.workflows.review.history import Row
+from lcspark.workflows.review.shape_match import Match
 
 _MOST_BANDS, _THINNEST_BAND_M = 12, 20
 SKETCH_WIDTH, SKETCH_HEIGHT = 240, 64

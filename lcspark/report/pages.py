@@ -17,8 +17,9 @@ import numpy as np
 
 from lcspark.detector import Model
 from lcspark.domain.errors import InputError
-from lcspark.domain.progress import Progress, no_progress
 from lcspark.domain.settings import FieldSettings
+from lcspark.domain.support.progress import Progress, no_progress
+from lcspark.domain.support.whole_file import whole_file
 from lcspark.domain.times import HOUR_US, microseconds
 from lcspark.lake import Lake
 from lcspark.lake.intake import FILES, readings_ledger
@@ -27,9 +28,8 @@ from lcspark.report.tracks import plot_data
 from lcspark.report.well import Period, Well
 from lcspark.report.wording import Units, UnitSystem
 from lcspark.workflows import similar
-from lcspark.workflows.history import History, Row, lake_histories
-from lcspark.workflows.registry import promoted_model
-from lcspark.workflows.whole_file import whole_file
+from lcspark.workflows.nightly.registry import promoted_model
+from lcspark.workflows.review.history import History, Row, lake_histories
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _WELL_PAGE = re.compile(r"[a-z0-9-]+-[0-9a-f]{10}\.html")

@@ -5,13 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from lcspark.domain.times import microseconds
+from lcspark.domain.times import SECOND_US, microseconds
 from lcspark.report.thinning import Runs
 from lcspark.report.well import Well, seen_on_trip_tank
 from lcspark.report.wording import Units, plain, unscored_reason
-from lcspark.workflows.history import Row
+from lcspark.workflows.review.history import Row
 
-_US = 1_000_000
 # Title; the series, each with its name in the legend and its style; and how the axis is drawn.
 _Track = tuple[str, dict[str, tuple[str, str]], dict[str, Any]]
 _PIT: _Track = ("Pit volume", {"pit_volume": ("", "first")}, {"tall": True, "least": 1})
@@ -61,10 +60,10 @@ def plot_data(well: Well, units: Units) -> dict[str, Any]:
         onset, end = well.history.span(event)
         return {
             "id": event["event_id"],
-            "onset": onset // _US,
-            "alarm": microseconds(event["alarm_time"]) // _US,
-            "end": end // _US,
-            "window": [time // _US for time in well.window(event)],
+            "onset": onset // SECOND_US,
+            "alarm": microseconds(event["alarm_time"]) // SECOND_US,
+            "end": end // SECOND_US,
+            "window": [time // SECOND_US for time in well.window(event)],
             "dismissed": event["verdict"] == "dismissed",
             "extra": tracks(_TRIP_TANK) if seen_on_trip_tank(event) else [],
             "shift": {"pit_explained": _level_at(unexplained, well.extremes.edges, onset)},
@@ -72,8 +71,8 @@ def plot_data(well: Well, units: Units) -> dict[str, Any]:
 
     return {
         "zone": well.zone,
-        "span": [well.history.first // _US, well.history.last // _US],
-        "edges": _packed(well.extremes.edges // _US, "<u4"),
+        "span": [well.history.first // SECOND_US, well.history.last // SECOND_US],
+        "edges": _packed(well.extremes.edges // SECOND_US, "<u4"),
         "series": {name: _packed(np.clip(ends, -1e30, 1e30), "<f4") for name, ends in series.items()},
         "states": _runs(well.rig_states, [plain(word) for word in well.rig_states.words]),
         "unscored": _runs(well.statuses, [unscored_reason(word) for word in well.statuses.words]),
@@ -92,7 +91,7 @@ def _level_at(ends: np.ndarray | None, edges: np.ndarray, time: int) -> float:
 
 
 def _runs(runs: Runs, words: list[str | None] | list[str]) -> dict[str, Any]:
-    return {"edges": _packed(runs.edges // _US, "<u4"), "codes": _packed(runs.codes, "<u2"), "words": words}
+    return {"edges": _packed(runs.edges // SECOND_US, "<u4"), "codes": _packed(runs.codes, "<u2"), "words": words}
 
 
 def _packed(array: np.ndarray, kind: str) -> str:

@@ -12,8 +12,8 @@ from lcspark.domain.grid import BIN_US
 from lcspark.domain.times import HOUR_US, MINUTE_US, microseconds
 from lcspark.report.thinning import Extremes, Runs, bucket_edges
 from lcspark.report.wording import NO_READINGS_SINCE, NOT_SCORED_YET, sensor_faults, unscored_reason
-from lcspark.workflows.history import History, Row
-from lcspark.workflows.shape_match import Match, Matcher
+from lcspark.workflows.review.history import History, Row
+from lcspark.workflows.review.shape_match import Match, Matcher
 from lcspark.workflows.similar import Outlines
 
 PLOTTED = (
@@ -98,7 +98,8 @@ class Well:
             if finish > start and onset < end:
                 events.append(event)
                 share = (min(finish, end) - max(onset, start)) / (finish - onset) if finish > onset else 1
-                volume += event["volume_m3"] * share * (event["verdict"] != "dismissed")
+                if event["verdict"] != "dismissed":
+                    volume += event["volume_m3"] * share
         lengths = self.statuses.lengths(start, end)
         read_to = int(np.clip(history.last_reading, history.last, max(end, history.last)))
         lengths[NOT_SCORED_YET] = read_to - max(history.last, start)

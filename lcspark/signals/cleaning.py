@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lcspark.domain.kernels import kernel
+from lcspark.domain.support.kernels import kernel
 
 SPIKE_MEMORY = np.dtype([("rows", "i8"), ("last", "f8"), ("before_last", "f8")])
 STEP_MEMORY = np.dtype(

@@ -14,7 +14,7 @@ from numba.np.unsafe.ndarray import to_fixed_tuple
 from numpy.typing import ArrayLike
 
 from lcspark.domain.errors import InputError
-from lcspark.domain.kernels import kernel
+from lcspark.domain.support.kernels import kernel
 from lcspark.signals.series import as_floats, as_series, chosen_rows
 
 Normalisation = Literal["z", "centre", "none"]

@@ -5,7 +5,7 @@ The clock runs only on the rows that count, so a connection is cut out rather th
 
 import numpy as np
 
-from lcspark.domain.kernels import kernel
+from lcspark.domain.support.kernels import kernel
 
 SPANS = 6
 RECENT, LAG, REFERENCE, FIRST_NOISE = range(4)  # the columns of a table of spans

@@ -9,7 +9,7 @@ import pywt
 from numpy.typing import ArrayLike
 
 from lcspark.domain.errors import InputError
-from lcspark.domain.kernels import kernel
+from lcspark.domain.support.kernels import kernel
 from lcspark.signals.series import as_series, chosen_rows
 
 MAX_LEVEL = 16  # Haar then looks back 91 hours

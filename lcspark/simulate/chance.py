@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lcspark.domain.grid import BIN_S, BINS_PER_HOUR
-from lcspark.domain.kernels import kernel
+from lcspark.domain.support.kernels import kernel
 
 Series = NDArray[np.float64]
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lcspark.domain.grid import BIN_S, BINS_PER_HOUR
-from lcspark.domain.kernels import kernel
+from lcspark.domain.support.kernels import kernel
 from lcspark.simulate.chance import Chance, Series, delayed, lagged, length, trapezium
 from lcspark.simulate.downhole import M3_PER_L_MIN_ROW, Downhole
 from lcspark.simulate.operations import Operations

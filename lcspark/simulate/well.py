@@ -10,6 +10,7 @@ import pyarrow as pa
 from lcspark.domain.channels import CHANNELS
 from lcspark.domain.grid import BIN_US, BINS_PER_HOUR, BINS_PER_MINUTE
 from lcspark.domain.tables import TIME
+from lcspark.domain.times import microseconds
 from lcspark.simulate.chance import Chance, Series
 from lcspark.simulate.downhole import M3_PER_L_MIN_ROW, Downhole, draw_downhole
 from lcspark.simulate.faults import break_sensors, export
@@ -18,7 +19,7 @@ from lcspark.simulate.operations import plan_operations
 from lcspark.simulate.rig import Rig
 from lcspark.simulate.sensors import read_sensors
 
-START_US = int(datetime(2025, 1, 1, tzinfo=UTC).timestamp()) * 1_000_000
+START_US = microseconds(datetime(2025, 1, 1, tzinfo=UTC))
 LOSSES_PER_DAY = 1.5
 _LABELS = ("normal", "ignore", "loss")
 _SETTLING_ROWS = 5 * BINS_PER_MINUTE  # the pits go on falling for a while after a loss has stopped

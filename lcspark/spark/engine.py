@@ -10,7 +10,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from lcspark.domain.errors import InputError
-from lcspark.domain.progress import Progress
+from lcspark.domain.support.progress import Progress
 from lcspark.lake import Lake
 from lcspark.lake.tables import PROBES
 from lcspark.spark.session import cause_of, is_local, spark_session

@@ -18,7 +18,7 @@ from lcspark.spark.shipping import ship_package
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
-    from lcspark.workflows.score_well import PackedModel
+    from lcspark.workflows.nightly.score_well import PackedModel
 
 _SPARK_TYPES = {pa.string(): "string", TIME: "timestamp", pa.float32(): "float", pa.int64(): "bigint"}
 
@@ -32,7 +32,7 @@ def score(readings: "DataFrame", model: Path | str | None = None, settings: Fiel
     from pyspark.sql import functions as sql
 
     from lcspark import detector
-    from lcspark.workflows.score_well import PackedModel
+    from lcspark.workflows.nightly.score_well import PackedModel
 
     types = dict(readings.dtypes)
     if "well" not in types or not types.get("time", "").startswith("timestamp"):
@@ -48,7 +48,7 @@ def score(readings: "DataFrame", model: Path | str | None = None, settings: Fiel
         use_drivers_package()
         import pandas as pd
 
-        from lcspark.readers.well_names import wells_in
+        from lcspark.readers.plan.well_names import wells_in
 
         names, rows = wells_in(pa.array(wells))
         return pd.Series(names, dtype=object).take(rows)
@@ -74,7 +74,7 @@ def _score_wells(
 ) -> Iterator[pa.RecordBatch]:
     from lcspark import detector
     from lcspark.readers.streamed import read_sorted
-    from lcspark.workflows.score_well import unpack
+    from lcspark.workflows.nightly.score_well import unpack
 
     for well, pieces in groupby(_by_well(batches), key=lambda piece: piece[0]):
         readings = read_sorted(well, (rows for _, rows in pieces))

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lcspark.domain.errors import InputError
-from lcspark.domain.extras import missing
+from lcspark.domain.support.extras import missing
 from lcspark.spark.java import java_problem
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from lcspark import detector
 from lcspark.domain.errors import InputError
-from lcspark.domain.progress import Progress, no_progress
+from lcspark.domain.support.progress import Progress, no_progress
 from lcspark.domain.tables import EVENTS
 from lcspark.evaluation.changes import event_changes
 from lcspark.lake import Lake
@@ -14,7 +14,7 @@ from lcspark.lake.catalog import candidate_folder
 from lcspark.lake.intake import readings_ledger
 from lcspark.lake.scoring import scoring_ledger
 from lcspark.workflows.engine import Engine, in_process
-from lcspark.workflows.nightly import nightly
+from lcspark.workflows.nightly.job import nightly
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from lcspark.domain.errors import InputError
-from lcspark.domain.progress import no_progress
+from lcspark.domain.support.progress import no_progress
 from lcspark.lake.store import Store
 from lcspark.workflows.engine import RunPlan, Task, in_turn
 

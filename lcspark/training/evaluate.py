@@ -10,7 +10,7 @@ import numpy as np
 
 from lcspark import detector
 from lcspark.domain.errors import InputError
-from lcspark.domain.progress import Progress, no_progress
+from lcspark.domain.support.progress import Progress, no_progress
 from lcspark.evaluation.figures import Figures
 from lcspark.evaluation.tally import WellTally
 from lcspark.lake import Lake

@@ -11,7 +11,7 @@ from lcspark.detector.alarm import Alarm
 from lcspark.detector.model import Scorer
 from lcspark.detector.status import is_scored, tick_status
 from lcspark.domain.grid import BIN_US, TICKS_PER_HOUR
-from lcspark.domain.progress import no_progress
+from lcspark.domain.support.progress import no_progress
 from lcspark.evaluation.tally import WellTally
 from lcspark.evaluation.truth import NORMAL
 from lcspark.training.data.wells import LabelledWell

@@ -10,7 +10,7 @@ from lcspark import detector
 from lcspark.detector.model import MANIFEST
 from lcspark.detector.scorers.classifier import ClassifiedWindows
 from lcspark.domain.errors import InputError
-from lcspark.domain.progress import Progress, no_progress
+from lcspark.domain.support.progress import Progress, no_progress
 from lcspark.evaluation.figures import Figures
 from lcspark.evaluation.splits import TooFewLabels
 from lcspark.lake import Lake
@@ -21,7 +21,7 @@ from lcspark.training.data.wells import LabelledField, labelled_field
 from lcspark.training.engines import FIT_HERE, Engines, NeuralEngine
 from lcspark.training.evaluate import check_out_folder, lake_study, replay_bundled
 from lcspark.workflows.engine import Engine, in_process
-from lcspark.workflows.registry import model_files, register
+from lcspark.workflows.nightly.registry import model_files, register
 
 _SHAPELETS_PLOT = "shapelets.png"
 

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from lcspark import detector
-from lcspark.domain.progress import Progress, no_progress
+from lcspark.domain.support.progress import Progress, no_progress
 from lcspark.evaluation.splits import TooFewLabels, well_folds
 from lcspark.evaluation.tally import WellTally
 from lcspark.training import fitting

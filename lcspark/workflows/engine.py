@@ -9,7 +9,7 @@ from functools import partial
 from typing import Generic, Protocol, TypeVar
 
 from lcspark.domain.errors import InputError
-from lcspark.domain.progress import Progress
+from lcspark.domain.support.progress import Progress
 from lcspark.lake import Lake
 
 Outcome = TypeVar("Outcome")

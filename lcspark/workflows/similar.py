@@ -6,11 +6,11 @@ import numpy as np
 import pyarrow as pa
 
 from lcspark.domain.errors import InputError
-from lcspark.domain.progress import Progress, no_progress
+from lcspark.domain.support.progress import Progress, no_progress
 from lcspark.domain.times import MINUTE_US
 from lcspark.lake import Lake
-from lcspark.workflows.history import History, Samples, lake_histories
 from lcspark.workflows.labels.verdicts import JUDGED_EVENTS
+from lcspark.workflows.review.history import History, Samples, lake_histories
 
 COLUMNS = ("returns_pct_of_expected", "pit_unexplained_m3")
 _POINTS, _WARP_POINTS = 32, 8

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from lcspark.cli.learning_options import warn_if_no_better
+from lcspark.cli.learning.options import warn_if_no_better
 from lcspark.evaluation.figures import Estimate, Figures
 
 

@@ -8,7 +8,7 @@ import pytest
 
 import lcspark
 from lcspark.cli.app import app
-from lcspark.domain.places import local_path
+from lcspark.domain.support.places import local_path
 from tests.lake.support import export, other_model, rig
 
 ADDRESSES = [

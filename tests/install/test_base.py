@@ -99,7 +99,7 @@ def test_a_wheel_and_a_git_url_install_the_same_files_and_all_the_examples():
 
 @pytest.mark.parametrize("variable", ["LCSPARK_BASE_ENV", "LCSPARK_FULL_ENV"])
 def test_pip_takes_the_line_that_is_printed(variable, tmp_path):
-    asking = "from lcspark.domain.extras import install_command; print(install_command('spark'))"
+    asking = "from lcspark.domain.support.extras import install_command; print(install_command('spark'))"
     line = subprocess.check_output([installed(variable)[0] / "bin/python", "-c", asking], cwd=tmp_path, text=True)
     done = subprocess.run([*shlex.split(line), "--dry-run", "--no-deps"], cwd=tmp_path, capture_output=True, text=True)
     assert (done.returncode, "does not provide the extra" in done.stderr) == (0, False), done.stderr

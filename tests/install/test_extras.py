@@ -12,7 +12,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from lcspark.domain.errors import InputError
-from lcspark.domain.extras import install_command, require
+from lcspark.domain.support.extras import install_command, require
 from tests.install.documented import ROOT
 
 GIT = {"vcs_info": {"vcs": "git", "commit_id": "abc"}}

@@ -5,6 +5,7 @@ import socket
 import time
 from contextlib import ExitStack
 from functools import cache
+from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
@@ -18,6 +19,8 @@ from lcspark.domain.channels import UNITS
 from lcspark.domain.tables import DAILY, EVENTS, SCORES
 from lcspark.lake import series
 from lcspark.simulate import simulate_well
+
+FORMAT_1 = Path(__file__).parents[1] / "released/0.1.0/with-states"
 
 
 @cache

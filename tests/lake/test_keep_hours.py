@@ -9,8 +9,7 @@ import pytest
 from deltalake import DeltaTable
 
 from lcspark.lake import Lake
-from tests.lake.make_format_1 import FIXTURE
-from tests.lake.support import assert_same_as_scan, export, rig
+from tests.lake.support import FORMAT_1, assert_same_as_scan, export, rig
 
 DAY_S = 86_400
 TIMES = ("timestamp", "deletionTimestamp", "modificationTime")
@@ -40,7 +39,7 @@ def data_files(lake):
 
 @pytest.fixture
 def lake(tmp_path):
-    return shutil.copytree(FIXTURE / "lake", tmp_path / "lake", copy_function=shutil.copy)
+    return shutil.copytree(FORMAT_1 / "lake", tmp_path / "lake", copy_function=shutil.copy)
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ from lcspark.lake.intake import intake_ledger
 from lcspark.lake.scoring import scoring_ledger
 from lcspark.lake.tables import PRIVATE
 from lcspark.workflows.ingest.job import ingest
-from lcspark.workflows.nightly import nightly
+from lcspark.workflows.nightly.job import nightly
 from tests.lake.support import assert_same_as_scan, export, files_under, rig
 
 WELL = ("A", 30)  # it has a loss

@@ -6,10 +6,10 @@ import pyarrow as pa
 import pytest
 
 from lcspark.lake import Lake
-from lcspark.workflows.compact import vacuum
 from lcspark.workflows.ingest.job import ingest
-from lcspark.workflows.nightly import nightly
-from lcspark.workflows.query import sql
+from lcspark.workflows.nightly.compact import vacuum
+from lcspark.workflows.nightly.job import nightly
+from lcspark.workflows.review.query import sql
 from tests.lake.seaweed import s3_server
 from tests.lake.support import assert_same_as_scan, export, rig
 

@@ -16,8 +16,7 @@ from lcspark.lake.intake import Intake
 from lcspark.lake.ledger import Ledger
 from lcspark.lake.series import DataFile, SeriesTable
 from lcspark.lake.tables import FORMAT
-from tests.lake.make_format_1 import FIXTURE
-from tests.lake.support import delta_rows, export, files_under
+from tests.lake.support import FORMAT_1, delta_rows, export, files_under
 
 # The command line, with a column `later` second in the results and in some small tables.
 LATER_RELEASE = """
@@ -44,7 +43,7 @@ main(sys.argv[1:])
 
 @pytest.fixture
 def old(tmp_path):
-    return shutil.copytree(FIXTURE / "lake", tmp_path / "lake")
+    return shutil.copytree(FORMAT_1 / "lake", tmp_path / "lake")
 
 
 def stored_format(folder):

@@ -4,7 +4,7 @@ from functools import partial
 import pytest
 
 from lcspark import detector
-from lcspark.domain.progress import no_progress
+from lcspark.domain.support.progress import no_progress
 from lcspark.ray.tuning import RayTune
 from lcspark.training.config import load_config
 from lcspark.training.data import augmenting, preparing
@@ -12,7 +12,7 @@ from lcspark.training.engines import NeuralEngine
 from lcspark.training.sweep import search as workflow
 from lcspark.training.sweep.config import SweepConfig, Trial
 from lcspark.workflows.engine import Task, in_turn
-from lcspark.workflows.registry import promoted_name
+from lcspark.workflows.nightly.registry import promoted_name
 
 SWEEP = """
 name = "tiny"

@@ -15,7 +15,7 @@ from lcspark.models import FusionNet
 from lcspark.models.neural.fitting import DivergedError
 from lcspark.ray.training import _digest, on_ray_train
 from lcspark.training.config import RaySettings
-from lcspark.workflows.registry import listed
+from lcspark.workflows.nightly.registry import listed
 from tests.lake.support import wait_until
 
 pytestmark = pytest.mark.ray

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from lcspark import detector
-from tests.monitor.support import blocks_of, kinds, lines_of, misdated, scanned, watched
 from tests.report.support import csv_rows, steady_well
+from tests.workflows.watch.support import blocks_of, kinds, lines_of, misdated, scanned, watched
 
 __all__ = ["scanned", "watched"]
 

@@ -6,8 +6,8 @@ import pytest
 from lcspark.lake import Lake
 from lcspark.readers import make_profile
 from lcspark.workflows.ingest.job import ingest
-from lcspark.workflows.nightly import nightly
-from lcspark.workflows.query import sql
+from lcspark.workflows.nightly.job import nightly
+from lcspark.workflows.review.query import sql
 from tests.report.support import HOSTILE, as_csv, steady_well
 
 

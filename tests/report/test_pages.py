@@ -15,8 +15,8 @@ from lcspark.domain.tables import TIME
 from lcspark.domain.times import moment_at
 from lcspark.report.wording import Units
 from lcspark.workflows import similar
-from lcspark.workflows.history import History
-from lcspark.workflows.shape_match import Matcher
+from lcspark.workflows.review.history import History
+from lcspark.workflows.review.shape_match import Matcher
 from tests.report.support import HOSTILE, START, Page, as_csv, run_alone, steady_well
 
 
@@ -196,7 +196,7 @@ def test_a_shapelet_is_shown_only_where_the_trace_follows_it_and_a_tree_asks():
 def test_the_demo_runs_without_java_and_again_and_spares_other_data(run_cli, tmp_path, monkeypatch):
     monkeypatch.setenv("JAVA_HOME", str(tmp_path))
     monkeypatch.delenv("PYSPARK_GATEWAY_PORT", raising=False)
-    monkeypatch.setattr("lcspark.workflows.demo.WELLS", 3)
+    monkeypatch.setattr("lcspark.workflows.demo.job.WELLS", 3)
     first, second = (run_cli("demo", "--out", tmp_path / "demo") for _ in range(2))
     assert first == second
     assert "in one process, not on Spark: Spark needs Java" in first[1]

@@ -14,8 +14,8 @@ from lcspark.evaluation.changes import CHANGES
 from lcspark.lake import Lake
 from lcspark.lake.catalog import MODELS, PROMOTIONS, TRIALS
 from lcspark.training.data.windows import feature_directions, window_schema
-from lcspark.workflows.nightly import nightly
-from lcspark.workflows.query import named_queries, sql
+from lcspark.workflows.nightly.job import nightly
+from lcspark.workflows.review.query import named_queries, sql
 from tests.lake.support import files_under, other_model
 from tests.report.support import HOSTILE, as_csv, csv_rows, run_alone, steady_well
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from lcspark.domain.tables import TIME
 from lcspark.report.thinning import Extremes, Runs, bucket_edges
-from lcspark.workflows.history import Samples
+from lcspark.workflows.review.history import Samples
 
 SECOND = 1_000_000
 

@@ -8,9 +8,9 @@ import psutil
 import pytest
 
 from lcspark.lake import Lake
-from lcspark.workflows.compact import compact, vacuum
 from lcspark.workflows.ingest.job import ingest
-from lcspark.workflows.nightly import nightly
+from lcspark.workflows.nightly.compact import compact, vacuum
+from lcspark.workflows.nightly.job import nightly
 from tests.lake.seaweed import s3_server
 from tests.lake.support import assert_same_as_scan, export, other_model, prerequisite, rig, wait_until
 

@@ -3,7 +3,7 @@ from functools import partial
 import pytest
 
 from lcspark.domain.errors import InputError
-from lcspark.domain.progress import no_progress
+from lcspark.domain.support.progress import no_progress
 from lcspark.lake import Lake
 from lcspark.lake.store import Store
 from lcspark.spark import on_spark

@@ -15,7 +15,7 @@ from lcspark.domain.tables import DAILY, EVENTS, READINGS, SCORES
 from lcspark.lake import Lake
 from lcspark.spark import on_spark, score
 from lcspark.workflows.ingest.job import ingest
-from lcspark.workflows.nightly import nightly
+from lcspark.workflows.nightly.job import nightly
 from tests.lake.support import assert_same_as_scan, assert_same_rows, delta_rows, export, rig, wait_until
 
 pytestmark = pytest.mark.spark

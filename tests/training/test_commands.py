@@ -8,8 +8,8 @@ import pytest
 from lcspark import detector
 from lcspark.training.papers import runner, shapelet
 from lcspark.workflows.labels.job import mark_normal
-from lcspark.workflows.nightly import nightly
-from lcspark.workflows.registry import promoted_name
+from lcspark.workflows.nightly.job import nightly
+from lcspark.workflows.nightly.registry import promoted_name
 
 QUICK = """
 [model]

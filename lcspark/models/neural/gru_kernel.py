@@ -6,7 +6,7 @@ The weights and the order of the gates (reset, update, new) are `torch.nn.GRU`'s
 
 import numpy as np
 
-from lcspark.domain.kernels import kernel
+from lcspark.domain.support.kernels import kernel
 from lcspark.models.neural.lanes import (
     LANES,
     affine,

@@ -14,7 +14,7 @@ from llvmlite import binding, ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from lcspark.domain.kernels import kernel
+from lcspark.domain.support.kernels import kernel
 
 LANES = 32 if binding.get_host_cpu_features().get("avx512f") else 16  # two vector registers
 _primitive: Any = intrinsic  # untyped, since callers do not pass its first argument

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from lcspark.domain.kernels import kernel
+from lcspark.domain.support.kernels import kernel
 from lcspark.models.channel_features import channel_features, end_to_end, last_rows
 from lcspark.models.recipes import Recipe
 

@@ -6,9 +6,9 @@ from functools import partial
 from itertools import chain
 
 from lcspark.readers import limits, text
+from lcspark.readers.channels.numbers import decimal_mark
 from lcspark.readers.formats.dialect import Dialect
-from lcspark.readers.header import LEAST_SCORE, find_header
-from lcspark.readers.numbers import decimal_mark
+from lcspark.readers.formats.header import LEAST_SCORE, find_header
 from lcspark.readers.problems import Tally
 from lcspark.readers.profile import FileRule
 from lcspark.readers.raw import Batch, RawLog, Wanted

@@ -10,11 +10,11 @@ from itertools import chain, islice, tee, zip_longest
 
 from lcspark.domain.channels import CHANNELS
 from lcspark.readers import limits, text
+from lcspark.readers.channels.names import meanings
+from lcspark.readers.channels.numbers import decimal_mark
 from lcspark.readers.formats.aligned import aligned_log
 from lcspark.readers.formats.dialect import LAST_LINES, Dialect
-from lcspark.readers.header import LEAST_SCORE, Header, find_header
-from lcspark.readers.names import meanings
-from lcspark.readers.numbers import decimal_mark
+from lcspark.readers.formats.header import LEAST_SCORE, Header, find_header
 from lcspark.readers.problems import Tally
 from lcspark.readers.profile import FileRule
 from lcspark.readers.raw import Batch, RawLog, Wanted

@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.csv
 
 from lcspark.readers import limits, text
-from lcspark.readers.header import check_is_no_header, check_same_well
-from lcspark.readers.names import vocabulary
-from lcspark.readers.numbers import is_cut_short
+from lcspark.readers.channels.names import vocabulary
+from lcspark.readers.channels.numbers import is_cut_short
+from lcspark.readers.formats.header import check_is_no_header, check_same_well
 from lcspark.readers.problems import Tally
 from lcspark.readers.raw import Batch, Wanted
 

@@ -13,8 +13,8 @@ from lasio.reader import read_header_line
 
 from lcspark.domain import units
 from lcspark.readers import limits, text
+from lcspark.readers.channels.numbers import null_marker
 from lcspark.readers.formats.dialect import Dialect
-from lcspark.readers.numbers import null_marker
 from lcspark.readers.problems import Tally, damaged
 from lcspark.readers.profile import FileRule
 from lcspark.readers.raw import Batch, Heading, RawLog, Wanted
@@ -49,7 +49,7 @@ def open_logs(source: Source, rule: FileRule) -> list[RawLog]:
     for label, name, body in tables:
         if not (curves := definitions.get(name) or definitions.get(name.partition("[")[0])):
             raise damaged(ValueError(f"no curves for its section ~{label[:20]}"))
-        logs.append(_log(label * (len(tables) > 1), curves, facts, body))
+        logs.append(_log(label if len(tables) > 1 else "", curves, facts, body))
     return logs
 
 
@@ -80,7 +80,7 @@ def _log(label: str, curves: list[_Item], facts: dict[str, _Item], body: str) ->
     headings = [
         Heading(
             it["name"],
-            it["unit"] or it["format"] * ("YY" in it["format"].upper()),
+            it["unit"] or (it["format"] if "YY" in it["format"].upper() else ""),
             re.sub(r"^\d+\s+", "", it["descr"]),
             nulls,
         )

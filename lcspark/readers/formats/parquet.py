@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from lcspark.readers import limits, names
+from lcspark.readers import limits
+from lcspark.readers.channels import names
 from lcspark.readers.problems import Tally, damaged
 from lcspark.readers.profile import FileRule
 from lcspark.readers.raw import Batch, Heading, RawLog, Wanted

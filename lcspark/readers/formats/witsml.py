@@ -10,8 +10,8 @@ import pyarrow as pa
 from lxml import etree
 
 from lcspark.domain.errors import InputError
+from lcspark.readers.channels.numbers import null_marker
 from lcspark.readers.formats.dialect import Dialect
-from lcspark.readers.numbers import null_marker
 from lcspark.readers.problems import NotARigLog, Tally, damaged, quoted
 from lcspark.readers.profile import FileRule
 from lcspark.readers.raw import Batch, Heading, RawLog, Wanted, row_count

@@ -13,12 +13,12 @@ from python_calamine import CalamineError, CalamineWorkbook, PasswordError, Shee
 
 from lcspark.domain.errors import InputError
 from lcspark.readers import limits
-from lcspark.readers.dates import ruling_out
-from lcspark.readers.header import Header, find_header
+from lcspark.readers.formats.header import Header, find_header
 from lcspark.readers.problems import Tally, damaged, quoted
 from lcspark.readers.profile import FileRule
 from lcspark.readers.raw import Batch, RawLog, Wanted
 from lcspark.readers.sources import BLOCK_BYTES, Source
+from lcspark.readers.times.dates import ruling_out
 
 _DAY_AND_MONTH = re.compile(r"\d\d?[./-]\d\d?[./-]\d{2,4}")
 

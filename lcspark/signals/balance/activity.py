@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from lcspark.domain.grid import BINS_PER_MINUTE, TICKS_PER_HOUR, TICKS_PER_MINUTE
-from lcspark.domain.kernels import kernel
 from lcspark.domain.rig_states import RigState
+from lcspark.domain.support.kernels import kernel
 from lcspark.signals.balance.sheet import NO_PUMP_CHANNEL, memory_of
 
 MEMORY = memory_of(

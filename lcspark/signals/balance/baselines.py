@@ -7,8 +7,8 @@ becomes normal, while a fouled paddle or the steady fall of fast drilling is lea
 import numpy as np
 
 from lcspark.domain.grid import TICKS_PER_HOUR, TICKS_PER_MINUTE
-from lcspark.domain.kernels import kernel
 from lcspark.domain.rig_states import Fault
+from lcspark.domain.support.kernels import kernel
 from lcspark.signals.balance.lost_mud import estimate_loss
 from lcspark.signals.balance.pit_baseline import follow_pit, learn_trend, wait_for_pits_to_hold
 from lcspark.signals.balance.returns_baseline import DEAD_SHARE, UNCONFIRMED_TICKS, follow_returns, learn_level

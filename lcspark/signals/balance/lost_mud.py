@@ -3,7 +3,7 @@
 import numpy as np
 
 from lcspark.domain.grid import TICKS_PER_HOUR, TICKS_PER_MINUTE
-from lcspark.domain.kernels import kernel
+from lcspark.domain.support.kernels import kernel
 from lcspark.signals.balance.sheet import M3_H_PER_L_MIN
 
 _LONGEST_REFILL_TICKS = 45 * TICKS_PER_MINUTE  # pits that hold for longer have the last word

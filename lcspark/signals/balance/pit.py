@@ -9,8 +9,8 @@ import math
 import numpy as np
 
 from lcspark.domain.grid import TICK_S, TICKS_PER_HOUR, TICKS_PER_MINUTE
-from lcspark.domain.kernels import kernel
 from lcspark.domain.rig_states import Fault
+from lcspark.domain.support.kernels import kernel
 from lcspark.signals.balance import sheet
 from lcspark.signals.balance.activity import in_circuit
 from lcspark.signals.balance.pumps import NOMINAL_L_MIN

@@ -3,7 +3,7 @@
 import numpy as np
 
 from lcspark.domain.grid import TICKS_PER_HOUR, TICKS_PER_MINUTE
-from lcspark.domain.kernels import kernel
+from lcspark.domain.support.kernels import kernel
 from lcspark.signals.balance.sheet import M3_H_PER_L_MIN, NOISE_TICKS, OUTLIER_NOISES
 
 # The quick and the slow rate of fall. The slow one catches up when they are far apart: a transfer or a loss is over.

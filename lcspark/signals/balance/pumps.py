@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from lcspark.domain.grid import TICKS_PER_HOUR, TICKS_PER_MINUTE
-from lcspark.domain.kernels import kernel
 from lcspark.domain.rig_states import Fault
+from lcspark.domain.support.kernels import kernel
 from lcspark.signals.balance import sheet
 from lcspark.signals.balance.sheet import LEAST_PADDLE_PCT, PUMPS_SETTLE_MINUTES, RUNNING_L_MIN
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from lcspark.domain.grid import TICKS_PER_HOUR, TICKS_PER_MINUTE
-from lcspark.domain.kernels import kernel
+from lcspark.domain.support.kernels import kernel
 from lcspark.signals.balance.returns import LEAST_OPENING_PCT
 from lcspark.signals.balance.sheet import METERED, NOISE_TICKS, OUTLIER_NOISES
 

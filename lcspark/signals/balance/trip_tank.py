@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from lcspark.domain.grid import TICKS_PER_MINUTE
-from lcspark.domain.kernels import kernel
+from lcspark.domain.support.kernels import kernel
 from lcspark.signals.balance.activity import in_circuit
 from lcspark.signals.balance.sheet import MOST_STEEL_M3_M, memory_of
 

@@ -20,7 +20,7 @@ from lcspark.lake.intake import READINGS, readings_ledger
 from lcspark.lake.series import DataFile
 from lcspark.lake.settings import kept_settings
 from lcspark.lake.store import Store
-from lcspark.readers.layout import digest
+from lcspark.readers.plan.layout import digest
 from lcspark.simulate import SimulatedWell
 from lcspark.workflows.labels.job import known_labels
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from lcspark.detector.model import Scorer
 from lcspark.domain.errors import InputError
-from lcspark.domain.extras import require
+from lcspark.domain.support.extras import require
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ import pyarrow as pa
 
 from lcspark.detector import Model
 from lcspark.domain.errors import InputError
-from lcspark.domain.progress import Progress
-from lcspark.domain.text_table import aligned
+from lcspark.domain.support.progress import Progress
+from lcspark.domain.support.text_table import aligned
 from lcspark.evaluation.figures import Figures
 from lcspark.evaluation.tally import WellTally
 from lcspark.evaluation.truth import within

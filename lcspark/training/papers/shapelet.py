@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from lcspark import detector
-from lcspark.domain.progress import Progress, no_progress
-from lcspark.domain.text_table import aligned
+from lcspark.domain.support.progress import Progress, no_progress
+from lcspark.domain.support.text_table import aligned
 from lcspark.evaluation.figures import Figures
 from lcspark.training.data.wells import LabelledWell
 from lcspark.training.papers import runner

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from lcspark.domain.progress import Progress, no_progress
+from lcspark.domain.support.progress import Progress, no_progress
 from lcspark.training.papers.runner import ON_RESIDUALS, WITH_ALL, WITH_FEW, Experiment, Variant, run_as_tables
 
 _GAN_ITERATIONS, _GAN_BATCH, _GAN_RATE = 600, 32, 0.003

@@ -10,7 +10,7 @@ import numpy as np
 import safetensors.numpy
 
 from lcspark.detector import Model
-from lcspark.domain.progress import Progress
+from lcspark.domain.support.progress import Progress
 from lcspark.evaluation.figures import Figures
 from lcspark.evaluation.tally import WellTally
 from lcspark.lake.catalog import HEADLINES

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from lcspark.domain.channels import LOSS_CHANNELS
-from lcspark.domain.progress import Progress
+from lcspark.domain.support.progress import Progress
 from lcspark.lake import Lake
 from lcspark.lake.intake import Fate, Intake, Move, Taken
 from lcspark.lake.tables import storable
 from lcspark.readers import Plan, Profile, Source, settle
-from lcspark.readers.copies import copy_note
-from lcspark.readers.well_names import folder_note
+from lcspark.readers.plan.copies import copy_note
+from lcspark.readers.plan.well_names import folder_note
 from lcspark.workflows.engine import Item, Outcome, RunPlan, run_in_batches
 from lcspark.workflows.ingest.changed_file import Change
 from lcspark.workflows.ingest.content import Content

@@ -13,7 +13,7 @@ from lcspark.lake.intake import PARTS, Part, Taken
 from lcspark.lake.series import span_of
 from lcspark.lake.store import Store
 from lcspark.readers import Source
-from lcspark.readers.copies import NamedLog, plainest_first, same_wells
+from lcspark.readers.plan.copies import NamedLog, plainest_first, same_wells
 from lcspark.workflows.ingest.content import Content, KnownContents
 from lcspark.workflows.ingest.merge_parts import Layer, merged, windows
 from lcspark.workflows.ingest.provenance import Provenance, is_gone

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from lcspark.domain.errors import InputError
-from lcspark.domain.progress import Progress, no_progress
+from lcspark.domain.support.progress import Progress, no_progress
 from lcspark.lake import Lake
 from lcspark.lake.runs import Run, recorded
 from lcspark.lake.settings import keep_settings

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from lcspark.domain.channels import CHANNELS
 from lcspark.domain.errors import InputError
-from lcspark.domain.progress import Progress, no_progress
+from lcspark.domain.support.progress import Progress, no_progress
 from lcspark.domain.times import ALWAYS, DAY_US, NEVER, between, times
 from lcspark.lake import Lake
 from lcspark.lake.intake import PARTS, READINGS, Intake, Move, Part, WellReadings, intake_ledger, list_sources

@@ -17,7 +17,7 @@ _ENOUGH_ROWS = 20  # so many do not move by the very same time by chance
 _MIXER = np.uint64(0x9E3779B97F4A7C15)  # odd, with its bits spread evenly
 
 
-class _Rows(NamedTuple):
+class _UniqueRows(NamedTuple):
     """Those whose values no other row has."""
 
     hashes: np.ndarray
@@ -53,10 +53,10 @@ class MovedRows:
         ]
 
     @cached_property
-    def _new_rows(self) -> _Rows:
+    def _new_rows(self) -> _UniqueRows:
         return self._distinct_rows(list(self._files.values()))
 
-    def _distinct_rows(self, wells: Sequence[Sequence[DataFile]]) -> _Rows:
+    def _distinct_rows(self, wells: Sequence[Sequence[DataFile]]) -> _UniqueRows:
         pieces = []
         for number, files in enumerate(wells):
             for file in files:
@@ -66,7 +66,7 @@ class MovedRows:
                     hashes = (hashes ^ rows[channel].fill_null(0).to_numpy().view(np.uint64)) * _MIXER
                     hashes ^= hashes >> np.uint64(32)
                 chosen = hashes % np.uint64(self._one_in) == 0  # by value, so that both sides choose the same rows
-                pieces.append(_Rows(hashes[chosen], times(rows)[chosen], np.full(chosen.sum(), number)))
-        found = _Rows(*map(np.concatenate, zip(*pieces, strict=True)))
+                pieces.append(_UniqueRows(hashes[chosen], times(rows)[chosen], np.full(chosen.sum(), number)))
+        found = _UniqueRows(*map(np.concatenate, zip(*pieces, strict=True)))
         _, places, counts = np.unique(found.hashes, return_index=True, return_counts=True)
-        return _Rows(*(column[places[counts == 1]] for column in found))
+        return _UniqueRows(*(column[places[counts == 1]] for column in found))

@@ -15,7 +15,7 @@ from lcspark.domain.times import Span
 from lcspark.lake.intake import PARTS, Intake, Move, Part, SourceRecord, Taken
 from lcspark.lake.store import Store
 from lcspark.readers import Layout
-from lcspark.readers.well_names import still_exists, tidy
+from lcspark.readers.plan.well_names import still_exists, tidy
 from lcspark.workflows.ingest.changed_file import Change
 
 

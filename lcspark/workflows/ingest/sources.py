@@ -18,7 +18,7 @@ from lcspark.readers import (
     find_sources,
     survey_sources,
 )
-from lcspark.readers.layout import digest
+from lcspark.readers.plan.layout import digest
 from lcspark.readers.sources import is_delta_table
 from lcspark.workflows.engine import reason_for
 from lcspark.workflows.ingest.content import Content, content_of

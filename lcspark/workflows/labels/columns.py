@@ -8,12 +8,13 @@ import numpy as np
 
 from lcspark.domain.channels import M3_PER_BBL
 from lcspark.domain.errors import InputError
-from lcspark.readers import names, read_columns
-from lcspark.readers.numbers import decimal_mark, distinct_texts, to_numbers
+from lcspark.readers import read_columns
+from lcspark.readers.channels import names
+from lcspark.readers.channels.numbers import decimal_mark, distinct_texts, to_numbers
 from lcspark.readers.problems import quoted
 from lcspark.readers.raw import Cells
-from lcspark.readers.stamp_text import offset_of
-from lcspark.readers.stamps import are_short_clocks, from_hhmm, is_numeric
+from lcspark.readers.times.stamp_text import offset_of
+from lcspark.readers.times.stamps import are_short_clocks, from_hhmm, is_numeric
 
 
 def _also_in_utc(*headers: str) -> tuple[str, ...]:

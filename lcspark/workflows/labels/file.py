@@ -12,11 +12,12 @@ import pyarrow.compute as pc
 from lcspark.domain.errors import InputError
 from lcspark.domain.grid import BIN_S, BIN_US, HOLD_BINS
 from lcspark.domain.tables import TIME
-from lcspark.readers import dates, parse_times
+from lcspark.readers import parse_times
 from lcspark.readers.problems import quoted
 from lcspark.readers.profile import DateOrder
-from lcspark.readers.stamp_text import NO_TIME, needs_zone
-from lcspark.readers.stamps import read_stamps
+from lcspark.readers.times import dates
+from lcspark.readers.times.stamp_text import NO_TIME, needs_zone
+from lcspark.readers.times.stamps import read_stamps
 from lcspark.workflows.labels.columns import LabelColumns
 
 _LONGEST_NIGHT = timedelta(hours=12)  # 23:00 to 01:30 runs past midnight; 14:00 to 13:00 is a slip

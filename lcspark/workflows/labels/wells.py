@@ -8,14 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from lcspark.domain.errors import InputError
+from lcspark.domain.support.spreadsheet import unguarded
 from lcspark.domain.times import microseconds, moment_at, times
 from lcspark.lake import Lake
 from lcspark.lake.intake import READINGS, readings_ledger
+from lcspark.readers.plan.well_names import renamed, tidy
 from lcspark.readers.problems import quoted
 from lcspark.readers.profile import FileRule
-from lcspark.readers.well_names import renamed, tidy
 from lcspark.workflows.labels.file import Statement
-from lcspark.workflows.spreadsheet import unguarded
 
 
 class StoredWells:

@@ -15,10 +15,10 @@ from lcspark.domain.tables import TIME
 from lcspark.lake import Lake
 from lcspark.lake.intake import WellReadings
 from lcspark.readers import make_profile
-from lcspark.workflows.compact import vacuum
 from lcspark.workflows.ingest import merge_parts, staging
 from lcspark.workflows.ingest.job import ingest
 from lcspark.workflows.ingest.withdraw import withdraw
+from lcspark.workflows.nightly.compact import vacuum
 from tests.lake.support import export, files_under, small_files
 
 START = datetime(2024, 3, 1, tzinfo=UTC)

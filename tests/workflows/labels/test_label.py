@@ -5,9 +5,9 @@ import openpyxl
 import pyarrow as pa
 import pytest
 
+from lcspark.domain.support.spreadsheet import write_csv
 from lcspark.domain.tables import EVENTS
 from lcspark.workflows.labels.job import known_labels
-from lcspark.workflows.spreadsheet import write_csv
 from tests.lake.support import files_under
 
 HEADER = "well,start_time,end_time,label\n"

@@ -1,0 +1,1 @@
+"""The commands that work on files and feeds, with no lake."""

@@ -1,0 +1,56 @@
+"""`lcspark scan`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from lcspark.cli import place_options as places
+from lcspark.cli import reading_options as reading
+from lcspark.cli.console import progress_bar, say, warn
+
+ModelFolder = Annotated[
+    Path | None, typer.Option(metavar="PATH", parser=places.path, help="A model folder. Default: the bundled one.")
+]
+
+
+def scan(
+    paths: reading.Paths,
+    out: Annotated[
+        Path,
+        typer.Option(
+            metavar="DIR", parser=places.path, help="Gets events.csv, daily.csv, scores.parquet and report.html."
+        ),
+    ],
+    report: Annotated[bool, typer.Option("--report/--no-report", help="Write report.html.")] = True,
+    report_units: Annotated[Literal["metric", "oilfield"], typer.Option(help="m3 and m, or bbl and ft.")] = "metric",
+    model: ModelFolder = None,
+    well: reading.Well = None,
+    timezone: reading.Timezone = None,
+    date_order: reading.DateOrder = None,
+    column: reading.Columns = None,
+    unit: reading.Units = None,
+    profile: reading.ProfileFile = None,
+) -> None:
+    """Find losses in rig files. Needs no Java and no lake."""
+    from lcspark.detector import load_model
+    from lcspark.readers import read_wells
+    from lcspark.workflows.scan.folder import write_scan
+    from lcspark.workflows.scan.summary import summarise
+
+    field, chosen = reading.profile_from_options(well, timezone, date_order, column, unit, profile), load_model(model)
+    with progress_bar("Reading") as progress:
+        found = read_wells(paths, field, progress)
+    notes = [*found.notes, *(f"{file}: skipped: {reason}" for file, reason in found.skipped.items())]
+    for note in notes:
+        warn(note)
+    settings = {name: field.for_well(name, found.zones.get(name)) for name in found.wells}
+    with progress_bar("Scoring") as progress, write_scan(found.wells, settings, chosen, out, progress) as result:
+        found.wells.clear()  # the report is drawn from the scores
+        if report:
+            from lcspark.report import write_scan_report
+
+            notes += [f"{file}: could not be read: {reason}" for file, reason in found.refused.items()]
+            write_scan_report(result.histories, chosen, out / "report.html", report_units, notes)
+    say(f"{summarise(result.daily)}. Written to {out}")
+    found.check()

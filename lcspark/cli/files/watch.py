@@ -1,0 +1,99 @@
+"""`lcspark watch`."""
+
+import signal
+import threading
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from lcspark.cli import place_options as places
+from lcspark.cli import reading_options as reading
+from lcspark.cli.console import say, warn
+from lcspark.cli.files.scan import ModelFolder
+from lcspark.cli.lake.options import storage_failures_reported
+from lcspark.cli.rows import json_line
+
+if TYPE_CHECKING:
+    from lcspark.workflows.watch.live_well import Notice
+
+
+def watch(
+    source: Annotated[
+        str, typer.Argument(parser=places.name_or_path, help="A growing file of CSV or WITS0, or - for standard input.")
+    ],
+    out: Annotated[
+        Path,
+        typer.Option(metavar="DIR", parser=places.path, help="Gets events.csv, and the state that a restart resumes."),
+    ],
+    json: Annotated[bool, typer.Option("--json", help="Print each notice as a line of JSON.")] = False,
+    follow: Annotated[bool, typer.Option("--follow/--no-follow", help="Wait for more at a file's end.")] = True,
+    stale: Annotated[float, typer.Option(min=0, metavar="SECONDS", help="The silence that makes a feed stale.")] = 60,
+    model: ModelFolder = None,
+    well: reading.Well = None,
+    timezone: reading.Timezone = None,
+    date_order: reading.DateOrder = None,
+    column: reading.Columns = None,
+    unit: reading.Units = None,
+    profile: reading.ProfileFile = None,
+) -> None:
+    """Ring on losses in a live feed. Gains are not alarmed: this is not a well-control system."""
+    from lcspark.detector import load_model
+    from lcspark.report.wording import plain
+    from lcspark.workflows.scan.summary import summarise
+    from lcspark.workflows.watch.job import Watch
+
+    def tell(notice: "Notice") -> None:
+        if json:
+            say(json_line({"notice": notice.kind, "at": datetime.now(UTC), "well": notice.well, **notice.facts}))
+        else:
+            say(_in_words(notice, watching.wells[notice.well].settings.timezone if notice.well else "UTC"))
+
+    field, stop = reading.profile_from_options(well, timezone, date_order, column, unit, profile), threading.Event()
+    path = None if source == "-" else Path(source)
+    watching = Watch(path, out, field, load_model(model), tell, warn, stale)
+    # Ctrl-C and a service manager's stop both end it between two rows, with its state saved.
+    handlers = {number: signal.signal(number, lambda *_: stop.set()) for number in (signal.SIGINT, signal.SIGTERM)}
+    resumed = f", resumed from {out}" if watching.wells else ""
+    warn(f"Watching {path or 'standard input'}{resumed}. Ctrl-C stops.")
+    try:
+        with storage_failures_reported():
+            watched = watching.run(follow, stop)
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+    for note in watched.notes:
+        warn(note)
+    for name, live in watching.wells.items():  # no scores are written, so nothing else would say why
+        if not (status := live.last_status()).startswith("ok"):
+            warn(f"{name}: the last reading was not scored: {plain(status)}")
+    if watched.unsaved:
+        warn(f"{summarise(watched.daily)}\nerror: {' and '.join(watched.unsaved)} could not be saved in {out}")
+        raise typer.Exit(1)
+    found = f"{summarise(watched.daily)}. Written to {out}" if watching.wells else "Stopped before any reading came"
+    (warn if json else say)(found)
+
+
+def _in_words(notice: "Notice", zone: str) -> str:
+    from lcspark.report.wording import Units, clock, plain
+
+    facts, metric, oilfield = notice.facts, Units("metric"), Units("oilfield")
+    time = datetime.now(UTC)
+    if notice.kind == "alarm":
+        depth = f" at {metric.depth(facts['hole_depth_m'])}" if facts["hole_depth_m"] else ""
+        time, text = facts["alarm_time"], f"losing mud{depth}"
+    elif notice.kind == "ended":
+        lost = f"{metric.volume(facts['volume_m3'])} ({oilfield.volume(facts['volume_m3'])})"
+        time, text = facts["end_time"], f"{facts['severity']} loss of {lost}"
+    else:
+        text = {
+            "stale": "; ".join([f"no new reading for {facts.get('seconds')} s", *facts.get("notes", ())]),
+            "live": "readings are arriving again",
+            "blind": f"a loss would not be seen: {plain(facts.get('status', ''))}",
+            "scoring": "losses can be seen again",
+        }[notice.kind]
+    if "evidence" in facts:  # by the end, it also says if the pits never bore the alarm out
+        text += f": {metric.evidence(facts['evidence'])} [{facts['event_id']}]"
+    line = f"{clock(time, zone)}  {notice.kind.upper():7} {notice.well or 'the feed'}: {text}"
+    return line.replace("\n", "\\n")  # a well's name must not start a notice of its own

@@ -1,0 +1,1 @@
+"""The commands that fill a lake, score it and read it."""

@@ -1,0 +1,48 @@
+"""`lcspark report`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from lcspark.cli import place_options as places
+from lcspark.cli.console import progress_bar, say
+from lcspark.cli.lake.options import LakeUri, storage_failures_reported
+
+
+def report(
+    lake: LakeUri,
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", parser=places.path, help="Gets index.html, and a page a well under wells/.")
+    ],
+    units: Annotated[Literal["metric", "oilfield"], typer.Option(help="m3 and m, or bbl and ft.")] = "metric",
+    timezone: Annotated[
+        str | None, typer.Option(metavar="ZONE", help="Show times in this zone. Default: each well's own.")
+    ] = None,
+    hours: Annotated[float, typer.Option(help="How far back the top of the field page looks.")] = 24,
+    model: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="PATH", parser=places.path, help="The folder given to `nightly --model`, for its shapelets."
+        ),
+    ] = None,
+) -> None:
+    """Write a lake's report, as HTML that needs no network."""
+    from lcspark.detector import load_model
+    from lcspark.lake import Lake
+    from lcspark.readers.problems import counted
+    from lcspark.report import write_field_report
+    from lcspark.report.wording import Units
+
+    with storage_failures_reported(), progress_bar("Reporting") as progress:
+        written = write_field_report(
+            Lake(lake),
+            out,
+            units=units,
+            timezone=timezone,
+            hours=hours,
+            model=load_model(model) if model else None,
+            progress=progress,
+        )
+    found = f"{counted(written.losses, 'loss event')} ({Units(units).volume(written.volume_m3)})"
+    say(f"Reported {found} in {counted(written.wells, 'well')}: open {written.entry}")

@@ -1,0 +1,54 @@
+"""`lcspark sql`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from lcspark.cli import place_options as places
+from lcspark.cli.console import warn
+from lcspark.cli.lake.options import LakeUri, storage_failures_reported
+from lcspark.cli.rows import write_rows
+from lcspark.domain.errors import InputError
+
+Format = Literal["table", "csv", "json", "parquet"]
+_BY_SUFFIX = {".csv": "csv", ".json": "json", ".parquet": "parquet"}
+
+
+def sql(
+    query: Annotated[
+        str,
+        typer.Argument(
+            help="A SELECT, or one of: losses_by_month, losses_by_depth, losses_by_rig_state, coverage, to_review."
+        ),
+    ],
+    lake: LakeUri,
+    form: Annotated[Format | None, typer.Option("--format", help="Default: by the name of --out, else table.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", parser=places.path, help="Write here, not to standard output.")
+    ] = None,
+    parameter: Annotated[list[str] | None, typer.Option(metavar="TEXT", help="The value of the next ?.")] = None,
+) -> None:
+    """Query a lake's tables. Times are in UTC."""
+    from lcspark.domain.support.whole_file import whole_file
+    from lcspark.lake import Lake
+    from lcspark.readers.problems import counted
+    from lcspark.workflows.review.query import run_query
+
+    chosen = form or _BY_SUFFIX.get(out.suffix.lower() if out else "", "table")
+    if chosen == "parquet" and not out and sys.stdout.isatty():
+        raise InputError("Parquet is not text; add --out FILE, or redirect the output")
+    with storage_failures_reported(), run_query(Lake(lake), query, parameter) as batches:
+        if out:
+            with whole_file(out) as file:
+                count, is_all = write_rows(batches, chosen, file)
+        else:
+            try:
+                count, is_all = write_rows(batches, chosen, sys.stdout.buffer)
+                sys.stdout.flush()
+            except BrokenPipeError:  # `| head` has what it wanted
+                return
+    rows = counted(count, "row") if is_all else f"The first {count:,} rows (--format csv gives all)"
+    if out or chosen == "table":
+        warn(rows + (f" written to {out}" if out else ""))

@@ -1,0 +1,1 @@
+"""Following a loss from its alarm to its end."""

@@ -1,0 +1,113 @@
+"""Finds a table's header among its first rows: below any title, and with its unit row if it has one."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from lcspark.domain import units
+from lcspark.domain.channels import CHANNELS
+from lcspark.domain.errors import InputError
+from lcspark.readers import limits
+from lcspark.readers.channels import names
+from lcspark.readers.problems import quoted
+from lcspark.readers.raw import Heading
+
+_VALUE = re.compile(r"\s*[-+]?[.,]?\d[\d\s.,:/T+-]*(?:[eE][-+]?\d+|[AP]M|Z)?\s*")
+_WELL_IN_TITLE = re.compile(
+    r"[#\s]*(?:well(?:[ _]?name)?|井号|井名)\s*(?:[:=：]\s*\t?|\t)([^\t,;]+)(?:[\t,;].*)?", re.I
+)
+LEAST_SCORE = 3  # of a rig log's header: a time and one channel
+_ROWS_BELOW_HEADER = 3  # descriptions, then units
+_VALUE_ROWS_THAT_END_A_SEARCH = 5
+
+
+@dataclass(frozen=True)
+class Header:
+    headings: list[Heading]
+    data_starts: int  # the number of rows above the data
+    score: int  # how much of it is recognised
+    well: str | None  # from a title line such as "Well: A-1"
+
+
+def find_header(first_rows: Iterable[Sequence[str]], also: Collection[str] = ()) -> Header | None:
+    """The row with the most known names, counting those in `also`; with none, the first of the widest rows."""
+    extra = {names.plain(name).casefold() for name in also}
+    best, place, value_rows = (0, 0), None, 0
+    rows: list[Sequence[str]] = []
+    coming = iter(first_rows)
+    for number, row in enumerate(islice(coming, limits.MAX_TITLE_ROWS)):
+        rows.append(row)
+        limits.check_columns(len(row))
+        filled = [cell for cell in row if cell.strip()]
+        score = max(0, sum(_score(cell, extra) for cell in filled))
+        if (merit := (score, len(filled) if score == 0 else 0)) > best:
+            best, place, value_rows = merit, number, 0
+        value_rows += 2 * sum(map(_is_value, filled)) > len(filled)
+        if best[0] >= LEAST_SCORE and value_rows >= _VALUE_ROWS_THAT_END_A_SEARCH:
+            break
+    if place is None:
+        return None
+    rows += islice(coming, _ROWS_BELOW_HEADER)
+    unit_row = _unit_row(rows, place)
+    stated = dict(enumerate(rows[unit_row])) if unit_row else {}
+    return Header(
+        [Heading(name, stated.get(column)) for column, name in enumerate(_full_names(rows, place, unit_row))],
+        (unit_row or place) + 1,
+        best[0],
+        _well_in_title(rows[:place]),
+    )
+
+
+def check_same_well(row: Sequence[str], well: str | None) -> None:
+    """Exports pasted end to end may pass from one well to another."""
+    if well and (other := _well_in_title([row])) not in (None, well):
+        raise InputError(f"it passes from the well {quoted(well)} to {quoted(other)} part-way; split the file there")
+
+
+def check_is_no_header(row: Sequence[str]) -> None:
+    """For a row of another width than the file's header. The rows below it would be read by the wrong names."""
+    if sum(_score(cell, set()) for cell in row if cell.strip()) >= LEAST_SCORE:
+        raise InputError(f"its header changes part-way, to {quoted(', '.join(row))}; split the file there")
+
+
+def _is_unit_row(row: Sequence[str]) -> bool:
+    return not any(map(_is_value, row)) and any(units.is_unit(names.bare_unit(cell) or "") for cell in row)
+
+
+def _is_value(cell: str) -> bool:
+    return len(cell) < 60 and _VALUE.fullmatch(cell) is not None
+
+
+def _score(cell: str, extra: set[str]) -> int:
+    if extra and {names.plain(cell).casefold(), names.split_unit(cell)[0].casefold()} & extra:
+        return 2
+    if _is_value(cell) and not re.fullmatch(r"01\d\d", cell):  # those are WITS item numbers
+        return -1
+    return max((2 if it.channel in CHANNELS else 1 for it in names.meanings(cell) if not it.vague), default=0)
+
+
+def _full_names(rows: Sequence[Sequence[str]], header: int, unit_row: int | None) -> list[str]:
+    """A second line tells repeated names apart: `Pit Volume` over `Active`, beside `Pit Volume` over `Change`."""
+    first = [names.plain(cell) for cell in rows[header]]
+    if unit_row in (None, header + 1):
+        return first
+    second, uses = dict(enumerate(rows[header + 1])), Counter(first)
+    return [
+        names.plain(f"{name} {second.get(column, '')}") if uses[name] > 1 else name for column, name in enumerate(first)
+    ]
+
+
+def _unit_row(rows: Sequence[Sequence[str]], header: int) -> int | None:
+    for number in range(header + 1, min(len(rows), header + 1 + _ROWS_BELOW_HEADER)):
+        if any(map(_is_value, rows[number])):
+            break
+        if _is_unit_row(rows[number]):
+            return number
+    return None
+
+
+def _well_in_title(rows: Sequence[Sequence[str]]) -> str | None:
+    lines = ("\t".join(cell.strip() for cell in row if cell.strip())[:300] for row in rows)
+    return next((match[1].strip() for line in lines if (match := _WELL_IN_TITLE.fullmatch(line))), None)

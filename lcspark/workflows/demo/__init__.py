@@ -1,0 +1,1 @@
+"""A first try with no data: a simulated field, and the examples."""

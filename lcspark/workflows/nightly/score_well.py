@@ -1,0 +1,150 @@
+"""One task of a nightly run: bring one well's results up to date, a file of readings at a time."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from lcspark import detector
+from lcspark.detector import state as saved_form
+from lcspark.domain.channels import CHANNELS
+from lcspark.domain.errors import InputError
+from lcspark.domain.settings import WellSettings
+from lcspark.domain.times import ALWAYS, DAY_US, NEVER, between, times
+from lcspark.lake.intake import READINGS, WellReadings
+from lcspark.lake.scoring import RESULTS, SAVES, ScoredWell, scoring_tables
+from lcspark.lake.series import SeriesWriter
+from lcspark.lake.store import Store
+from lcspark.workflows.engine import reason_for
+from lcspark.workflows.nightly.registry import model_files
+
+
+@dataclass(frozen=True)
+class PackedModel:
+    """A model's files, to travel with a plan to machines that cannot see its folder."""
+
+    name: str
+    files: dict[str, bytes] = field(compare=False, repr=False)
+
+    @classmethod
+    def of(cls, model: detector.Model) -> "PackedModel":
+        return cls(model.name, {path.name: path.read_bytes() for path in model_files(model)})
+
+
+@lru_cache(maxsize=1)
+def unpack(model: PackedModel) -> detector.Model:
+    with tempfile.TemporaryDirectory() as folder:
+        for name, content in model.files.items():
+            Path(folder, name).write_bytes(content)
+        return detector.load_model(Path(folder))
+
+
+@dataclass(frozen=True)
+class WellOutcome:
+    scored: ScoredWell | None = None
+    rows: int = 0  # readings given to the detector
+    failure: str | None = None
+
+
+class _Save(NamedTuple):
+    time: int  # of the last reading that the state has taken
+    state: bytes
+    rows: dict[str, int]  # how many rows of each table were final by then
+
+
+def _write(writers: dict[str, SeriesWriter], final: detector.Scored, time: int, state: detector.State) -> _Save:
+    for key in RESULTS:
+        writers[key].add(getattr(final, key))
+    saved = state.to_bytes()
+    row = {"time": time, "state": saved} | {key: writers[key].rows for key in RESULTS}
+    writers["saves"].add(pa.Table.from_pylist([row], SAVES))
+    return _Save(time, saved, {key: writer.rows for key, writer in writers.items()})
+
+
+@dataclass(frozen=True)
+class WellScoring:
+    store: Store
+    folder: str
+    well: str
+    readings: WellReadings
+    model: PackedModel
+    detector: str  # its scoring version
+    settings: WellSettings
+    before: ScoredWell | None  # None starts afresh
+    changed: int  # the results of readings before this time still hold
+    until: int  # from this time on no reading has changed, so the old results may hold again
+
+    @property
+    def weight(self) -> int:
+        return 1 + sum(
+            file.rows for file in self.readings.files if file.last >= self.changed and file.first <= self.until
+        )
+
+    def __call__(self) -> WellOutcome:
+        try:
+            if self.before:
+                if self.before.state_format > saved_form.FORMAT:
+                    raise InputError("its saved state is from a newer lcspark; upgrade to carry on from it")
+                with suppress(FileNotFoundError, pa.ArrowInvalid):  # damaged saves or results are worked out again
+                    return self._score()
+            return replace(self, before=None, changed=ALWAYS, until=NEVER)._score()
+        except Exception as error:  # whatever is wrong with one well, the others are scored
+            return WellOutcome(failure=reason_for(error))
+
+    def _score(self) -> WellOutcome:
+        writers = {key: SeriesWriter(self.store, table) for key, table in scoring_tables(self.folder).items()}
+        old_files, model = self.before.files if self.before else {}, unpack(self.model)
+        if save := self._last_save(self.changed - 1):
+            state, first = detector.restore(save.state, model), save.time + 1
+            for key, writer in writers.items():
+                writer.keep_rows(old_files[key], 0, save.rows[key])
+        else:
+            state, first = detector.start(self.well, model, self.settings), ALWAYS
+        readings = 0
+        for chunk in self._chunks(first):
+            state, final = detector.step(state, chunk)
+            readings += chunk.num_rows
+            save = _write(writers, final, int(times(chunk)[-1]), state)
+            if save.time >= self.until and save == self._last_save(save.time):
+                for key, writer in writers.items():
+                    writer.keep_rows(old_files[key], save.rows[key], NEVER)
+                break
+        else:
+            provisional = detector.flush(state)
+            for key in RESULTS:
+                writers[key].add(getattr(provisional, key))
+        files = {key: writer.finish() for key, writer in writers.items()}
+        scored = ScoredWell(
+            revision=self.readings.revision,
+            model=self.model.name,
+            detector=self.detector,
+            state_format=saved_form.FORMAT,
+            settings=self.settings,
+            files=files,
+        )
+        return WellOutcome(scored, readings)
+
+    def _last_save(self, latest: int) -> _Save | None:
+        """Of those from earlier runs."""
+        files = [file for file in self.before.files["saves"] if file.first <= latest] if self.before else []
+        if not files:
+            return None
+        saves = between(scoring_tables(self.folder)["saves"].read(self.store, files[-1]), ALWAYS, latest)
+        rows = {key: saves[key][-1].as_py() for key in RESULTS}
+        rows["saves"] = sum(file.rows for file in files[:-1]) + saves.num_rows
+        return _Save(int(times(saves)[-1]), saves["state"][-1].as_py(), rows)
+
+    def _chunks(self, first: int) -> Iterator[pa.Table]:
+        """The readings from `first` on, cut at each UTC midnight."""
+        for file in self.readings.files:
+            if file.last >= first:
+                rows = between(READINGS.read(self.store, file, ["time", *CHANNELS]), first, NEVER)
+                starts = [0, *(np.flatnonzero(np.diff(times(rows) // DAY_US)) + 1)]
+                for start, stop in zip(starts, [*starts[1:], rows.num_rows], strict=True):
+                    yield rows.slice(start, stop - start)

@@ -1,0 +1,1 @@
+"""Reading results back: SQL, a well's history, and what an alarm looked like."""

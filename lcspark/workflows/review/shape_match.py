@@ -1,0 +1,92 @@
+"""Which of a model's shapelets, if any, an alarm's own trace followed."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from lcspark.detector import Model
+from lcspark.detector.features import SHAPELET_WINDOW_TICKS
+from lcspark.detector.scorers.boosted import BoostedTrees
+from lcspark.domain.channels import CHANNELS
+from lcspark.domain.grid import BIN_US, TICK_BINS
+from lcspark.domain.times import microseconds
+from lcspark.workflows.review.history import History, Samples
+
+_CLOSE = 0.7  # of a shapelet's own variation. A flat trace follows none of it.
+
+
+@dataclass(frozen=True)
+class Shape:
+    column: str  # of `scores` or `readings`
+    values: np.ndarray  # in that column's unit, about zero
+    step_us: int
+    window: int  # the steps before an alarm in which the model looks for it
+    any_size: bool = False  # the model compares z-normalised stretches
+
+
+@dataclass(frozen=True)
+class Match:
+    column: str
+    shapelet: np.ndarray  # moved to the trace's level
+    trace: np.ndarray
+    start: int
+    end: int
+    closeness: float
+
+
+def shapes_of(model: Model) -> list[Shape]:
+    """The shapelets that can move its score: those that no tree asks about are left out."""
+    scorer, shapes = model.scorer, []
+    if isinstance(scorer, BoostedTrees):
+        asked = {scorer.features[it // 2] for it in np.unique(scorer.trees["inputs"])}
+        for residual, column, factor in (
+            ("pit_unexplained_m3", "pit_unexplained_m3", 1),
+            ("shortfall", "returns_pct_of_expected", -100),
+        ):
+            own = [factor * (values - values.mean()) for name, values in scorer.shapelets if name == residual]
+            used = [values for number, values in enumerate(own) if f"{residual}_shapelet_{number}" in asked]
+            shapes += [Shape(column, values, TICK_BINS * BIN_US, SHAPELET_WINDOW_TICKS) for values in used]
+    elif recipe := getattr(scorer, "recipe", None):
+        for shapelet in getattr(scorer, "shapelets", ()):
+            if shapelet.channel_name in CHANNELS:
+                values = np.array(shapelet.values) - np.mean(shapelet.values)
+                any_size = recipe.shapelets.normalise == "z"
+                shapes.append(Shape(shapelet.channel_name, values, BIN_US, recipe.window, any_size))
+    return [shape for shape in shapes if shape.values.any()]
+
+
+class Matcher:
+    """Give its `samples` the well's tables, then ask for `matches`."""
+
+    def __init__(self, history: History, model: Model) -> None:
+        self._shapes = shapes_of(model)
+        self._events = [event for event in history.events if event["model"] == model.name]
+        self._alarms = np.array([microseconds(event["alarm_time"]) for event in self._events], np.int64)
+        self.samples = [
+            Samples(shape.column, self._alarms[:, None] + shape.step_us * np.arange(1 - shape.window, 1))
+            for shape in self._shapes
+        ]
+
+    def matches(self) -> dict[str, Match]:
+        """The closest shapelet of each event that has a close one, by event id."""
+        best: dict[str, Match] = {}
+        for row, (event, alarm) in enumerate(zip(self._events, self._alarms.tolist(), strict=True)):
+            tried = [
+                _best_match(shape, it.values[row], alarm) for shape, it in zip(self._shapes, self.samples, strict=True)
+            ]
+            if close := [match for match in tried if match.closeness > _CLOSE]:
+                best[event["event_id"]] = max(close, key=lambda match: match.closeness)
+        return best
+
+
+def _best_match(shape: Shape, before_alarm: np.ndarray, alarm: int) -> Match:
+    traces = sliding_window_view(before_alarm, len(shape.values))  # (start, step)
+    levels = traces.mean(axis=1, keepdims=True)
+    sized = shape.values * (traces.std(axis=1, keepdims=True) / shape.values.std() if shape.any_size else 1)
+    with np.errstate(invalid="ignore"):
+        closeness = np.nan_to_num(1 - ((traces - levels - sized) ** 2).sum(axis=1) / (sized**2).sum(axis=-1))
+    place = int(closeness.argmax())
+    start = alarm + shape.step_us * (place + 1 - shape.window)
+    end = start + shape.step_us * (len(shape.values) - 1)
+    return Match(shape.column, (levels + sized)[place].copy(), traces[place], start, end, float(closeness[place]))

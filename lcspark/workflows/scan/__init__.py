@@ -1,0 +1,1 @@
+"""Scoring in one process, with no lake."""

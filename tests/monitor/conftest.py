@@ -1,3 +1,0 @@
-from tests.monitor.support import scanned, watched
-
-__all__ = ["scanned", "watched"]

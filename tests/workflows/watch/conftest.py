@@ -1,0 +1,3 @@
+from tests.workflows.watch.support import scanned, watched
+
+__all__ = ["scanned", "watched"]
