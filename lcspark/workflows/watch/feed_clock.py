@@ -61,7 +61,7 @@ class FeedClock:
     def _after_replay(self, rows: pa.Table) -> pa.Table:
         """Whatever leads up to the newest row again is a replay, with any wrong times that are in it."""
         stamps, track = times(rows), self.track
-        if not len(track.held) or not (track.is_late(stamps[0]) or stamps[0] > track.now + LEAP):
+        if not len(track.held) or not (track.is_late(stamps).any() or stamps[0] > track.now + LEAP):
             return rows
         (newest,) = track.held.slice(len(track.held) - 1).to_pylist()
         for place in np.flatnonzero(stamps == track.now)[::-1].tolist():
@@ -95,20 +95,24 @@ class FeedClock:
             if self.track.now != NOT_YET and len(rows) < _ROWS_TO_JUMP:
                 self.waiting = rows
                 return changes
-            if len(self.track.held) > 1:  # or the feed is new, or every row of it leaps
-                changes.append(ClockChange("jumped", self.track, first))
-            self._jump(first)
+            changes += self._leap_forward(first)
         self.track = self.track.after(rows, merge)
         self.jumps = [jump for jump in self.jumps if jump.follow(rows, self.track.now, merge)]
         return changes
 
-    def _jump(self, landed: int) -> None:
+    def _leap_forward(self, landed: int) -> list[ClockChange]:
+        for jump in self.jumps:
+            if jump.is_undone_by(landed):
+                return [self._go_back(jump.unbroken, jump, landed)]
         if len(self.jumps) == _MOST_JUMPS:  # the smallest would do the least harm
             self.jumps.remove(min(self.jumps, key=lambda jump: jump.landed - jump.left))
         latest = Jump.of(self.track, landed, self.arrival)
-        for jump in self.jumps:
-            jump.shift += latest.shift
+        if self.track.now != NOT_YET:
+            for jump in self.jumps:
+                jump.shift += latest.shift
         self.jumps.append(latest)
+        is_news = len(self.track.held) > 1  # or the feed is new, or every row of it leaps
+        return [ClockChange("jumped", self.track, landed)] if is_news else []
 
     def _come_back(self, rows: pa.Table, seconds: float, is_new: bool) -> list[ClockChange]:
         """If the late rows are new ones, go over to the track that they carry on."""
@@ -139,10 +143,14 @@ class FeedClock:
         was, state = self.track, self.track.state
         if jump:
             self.misdated = [*self.misdated, (*jump.arrival, was.now)][-_MOST_MISDATED:]
-        self.jumps, self._paced_from = [], None
+        self._paced_from = None
+        if track:
+            self.track, self.jumps = track, []
+            return ClockChange("came_back", was, to, jump)
         afresh = detector.start(state.well, state.model, state.settings)
-        self.track = track or Track(afresh, final_events=tuple(was.events.values()), final_days=was.days)
-        return ClockChange("came_back" if track else "set_back", was, to, jump)
+        self.track = Track(afresh, final_events=tuple(was.events.values()), final_days=was.days)
+        self.jumps = [Jump.of(was, to, self.arrival)]  # the new times may be the wrong ones
+        return ClockChange("set_back", was, to, jump)
 
     def _skip(self, rows: pa.Table, skipped: np.ndarray) -> pa.Table:
         self.skipped += int(skipped.sum())

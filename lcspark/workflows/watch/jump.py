@@ -1,4 +1,4 @@
-"""A leap forward in a feed's times: a real gap, or a clock that is wrong. Only the clock's coming back tells which."""
+"""A leap in a feed's times: a real gap, a clock put right, or one gone wrong. Only its coming back tells which."""
 
 from dataclasses import dataclass
 
@@ -49,9 +49,11 @@ class Jump:
         return True
 
     def is_undone_by(self, landing: int) -> bool:
-        """Whether late rows that begin at this time carry on from the unbroken track."""
+        """Whether rows that leap to this time carry on from the unbroken track."""
         if self.unbroken is None or self.unbroken.is_late(landing):
             return False
+        if self.landed < self.left:  # a leap forward is no replay, and may hide the minutes of a logger's reboot
+            return landing <= self.unbroken.now + LEAP
         return landing < self.landed or abs(landing - self.unbroken.now) <= _SAME_SIZE
 
     def rows_in_gap(self, stamps: np.ndarray, now: int) -> int:

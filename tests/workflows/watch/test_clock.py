@@ -1,4 +1,3 @@
-import itertools
 from types import SimpleNamespace
 
 import pandas as pd
@@ -107,18 +106,44 @@ def test_rows_that_fill_a_gap_long_after_are_only_late(watched, scanned, events)
     assert events() == scanned([*LINES[:200], *LINES[700:]])
 
 
-@pytest.mark.parametrize(("seconds_a_block", "is_live"), [(60, True), (1, False)])
-def test_a_clock_set_back_is_told_from_a_replay_by_its_pace(watched, monkeypatch, seconds_a_block, is_live):
-    watched([b"".join(lines_of(steady_well("A", 5)))])
+@pytest.fixture
+def paced(monkeypatch):
+    """Gives the blocks one by one, moving this machine's clock on between them."""
     machine = SimpleNamespace(seconds=0, monotonic=lambda: machine.seconds)
     monkeypatch.setattr("lcspark.workflows.watch.job.time", machine)
 
-    def feed():
-        for machine.seconds, block in zip(itertools.count(0, seconds_a_block), blocks_of(LINES[:IN_FIRST_LOSS])):
+    def feed(blocks, seconds_a_block=60):
+        for block in blocks:
+            machine.seconds += seconds_a_block
             yield block
 
-    notices, said = watched(feed(), "--stale=1000")
+    return feed
+
+
+@pytest.mark.parametrize(("seconds_a_block", "is_live"), [(60, True), (1, False)])
+def test_a_clock_set_back_is_told_from_a_replay_by_its_pace(watched, paced, seconds_a_block, is_live):
+    watched([b"".join(lines_of(steady_well("A", 5)))])
+    notices, said = watched(paced(blocks_of(LINES[:IN_FIRST_LOSS]), seconds_a_block), "--stale=1000")
     assert (kinds(notices), "clock went back" in said) == (["alarm"] if is_live else [], is_live)
+
+
+@pytest.mark.parametrize("restart", [None, "carried on", "replayed"])
+@pytest.mark.parametrize(
+    ("first", "end", "by"),
+    [(780, 840, "-1D"), (660, 720, "-1h"), (480, 900, "-1D")],
+    ids=["in a loss", "just before one", "until one has rung"],
+)
+def test_a_clock_that_was_behind_leaves_the_events_of_a_true_one(
+    watched, scanned, events, paced, first, end, by, restart
+):
+    lines = misdated(first, end, by)
+    behind = [b"".join(lines[: first + 1]), *blocks_of(lines[first + 1 : end + 1])]
+    rest = blocks_of(lines if restart == "replayed" else lines[end + 1 :], len(lines) if restart else 100)
+    runs = [watched(paced(blocks), "--stale=1000") for blocks in ([behind, rest] if restart else [behind + rest])]
+    notices, said = [notice for told, _ in runs for notice in told], "".join(said for _, said in runs)
+    assert (kinds(notices), ids(notices)) == (BOTH_LOSSES, ids_in(events()))
+    assert events().replace(ids(notices)[0].encode(), ids_in(scanned(LINES))[0].encode()) == scanned(LINES)
+    assert said.count("clock went back") == said.count("clock came back") == 1
 
 
 def test_a_log_read_again_is_scored_from_where_its_clock_was_set_back(watched):
