@@ -14,6 +14,7 @@ from tests.lake.support import export, other_model, rig
 ADDRESSES = [
     *("dbfs:/mnt/x", "DBFS:/mnt/x", "dbfs:", "hdfs:/x", "hdfs://namenode/x", "s3:/bucket/x", "gs://bucket/x"),
     *("abfss://box@account/x", "file://server/x", "zip::s3://bucket/x", " gs://bucket/x", "dbfs:\\mnt\\x"),
+    *("dbfs:mnt/x", "s3:bucket/x"),
 ]
 # Every other option or argument that takes text is held to be a place.
 NOT_PLACES = {
@@ -83,6 +84,15 @@ def test_a_file_address_is_served(form, run_cli, tmp_path, here):
     assert (tmp_path / "a b/rows.csv").read_text().split()[-1] == "720"
     assert len(lcspark.read(address("A.parquet"))) == 720
     assert not list(here.iterdir())
+
+
+def test_a_tilde_is_the_home_folder_in_every_place(run_cli, tmp_path, here, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    export(tmp_path / "A.parquet", rig("A", 1))
+    assert run_cli("ingest", "~/A.parquet", "--lake=~/lake")[0] == 0
+    assert run_cli("sql", "SELECT count(*) FROM readings", "--lake=~/lake", "--out=~/rows.csv")[0] == 0
+    assert (tmp_path / "rows.csv").read_text().split()[-1] == "720" and not list(here.iterdir())
+    assert local_path("~$book.xlsx") == Path("~$book.xlsx")
 
 
 def test_a_folder_that_an_address_once_made_is_reached_as_a_path(run_cli, here):

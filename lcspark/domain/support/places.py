@@ -11,6 +11,7 @@ Place = str | os.PathLike[str]
 # One slash is enough, since pathlib and Hadoop both write `s3:/x`. One letter is a Windows drive.
 # The scheme may be a chain, as in `jdbc:hive2://` and `zip::s3://`.
 _ADDRESS = re.compile(r"\s*(?P<scheme>[A-Za-z][A-Za-z0-9+.:_-]+):(?P<rest>[/\\].*|)", re.DOTALL)
+_SLASH_LEFT_OUT = re.compile(r"\s*(?:s3[an]?|dbfs|hdfs|gs|abfss?|wasbs?|file):", re.IGNORECASE)
 _ON_THIS_MACHINE = re.compile(r"(?://(?:localhost)?|(?!//))(?P<path>/.*)", re.DOTALL | re.IGNORECASE)
 _IN_A_BUCKET = re.compile(r"//+(?P<key>[A-Za-z0-9._-]+(?:/.*)?)", re.DOTALL)
 # deltalake panics on these, or reads them as another path. The last are bytes that are not UTF-8, and %20 and the like.
@@ -19,7 +20,7 @@ _MISREAD_ON_S3 = rf"{_MISREAD}|[#?\x80-\x9f]|/\.{{0,2}}(?=/)|/\.{{1,2}}$"
 
 
 def is_address(place: Place) -> bool:
-    return _ADDRESS.fullmatch(os.fspath(place)) is not None
+    return bool(_ADDRESS.fullmatch(os.fspath(place)) or _SLASH_LEFT_OUT.match(os.fspath(place)))
 
 
 def local_path(place: Place) -> Path:
@@ -40,7 +41,7 @@ def lake_place(place: Place) -> str:
     if address and address["scheme"].lower() in ("s3", "s3a") and (found := _IN_A_BUCKET.fullmatch(address["rest"])):
         lake = f"s3://{found['key'].rstrip('/')}"
     elif text and (path := _on_this_machine(text)):
-        path = path.expanduser().resolve()
+        path = path.resolve()
         if any(os.path.isfile(each) for each in (path, *path.parents)):  # noqa: PTH113, since Path.is_file can raise
             raise InputError(f"{text} is a file, or lies under one; give --lake a folder")
         lake = str(path)
@@ -61,11 +62,12 @@ def misread_by_delta(lake: str, name: str = "") -> str | None:
 
 
 def _on_this_machine(text: str) -> Path | None:
-    address = _ADDRESS.fullmatch(text)
-    if address is None:
-        path = Path(text)
+    if not is_address(text):
+        # No shell expands the ~ in `--out=~/x`. Path.expanduser would fail on a name such as `~$book.xlsx`.
+        path = Path(os.path.expanduser(text))  # noqa: PTH111
         return path.absolute() if is_address(path) else path  # pathlib drops the `./` that made it a path
-    if address["scheme"].lower() == "file" and (found := _ON_THIS_MACHINE.fullmatch(address["rest"])):
+    address = _ADDRESS.fullmatch(text)
+    if address and address["scheme"].lower() == "file" and (found := _ON_THIS_MACHINE.fullmatch(address["rest"])):
         from urllib.request import url2pathname  # slow to import
 
         return Path(url2pathname(found["path"]))
