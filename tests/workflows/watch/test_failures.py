@@ -92,6 +92,16 @@ def test_an_out_that_can_never_be_written_is_refused_at_the_start(watched, tmp_p
     assert watched([b"".join(LINES)], code=2)[0] == []
 
 
+@pytest.mark.filterwarnings("ignore:flock not supported")
+@pytest.mark.parametrize("number", [errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP])
+def test_a_drive_with_no_file_locks_does_not_stop_the_alarms(watched, monkeypatch, number):
+    def no_locks(*_):
+        raise OSError(number, os.strerror(number))
+
+    monkeypatch.setattr("fcntl.flock", no_locks)
+    assert kinds(watched([b"".join(LINES)])[0]) == ["alarm", "ended", "alarm"]
+
+
 def copy_and_empty(log, old):
     shutil.copy(log, old)
     log.write_bytes(b"")
