@@ -14,6 +14,10 @@ def events(tmp_path):
     return lambda: (tmp_path / "out/events.csv").read_bytes()
 
 
+def slow(*values, id=None):
+    return pytest.param(*values, marks=pytest.mark.slow, id=id)
+
+
 def ids(notices):
     return [notice["event_id"] for notice in notices]
 
@@ -23,7 +27,7 @@ def ids_in(content):
     return [first, first, second]
 
 
-@pytest.mark.parametrize("size", [12, len(LINES)], ids=["live", "at once"])
+@pytest.mark.parametrize("size", [slow(12, id="live"), pytest.param(len(LINES), id="at once")])
 @pytest.mark.parametrize(
     ("first", "end", "by"),
     [(360, 396, "1D"), (800, 836, "1D"), (800, 802, "400D"), (780, 900, "20min"), (780, 1800, "1D"), (780, 1500, "1h")],
@@ -37,7 +41,7 @@ def test_a_clock_that_was_ahead_leaves_the_events_of_a_true_one(watched, scanned
     assert said.count("clock jumped forward") == said.count("clock came back") == 1
 
 
-@pytest.mark.parametrize("count", [1, 36])
+@pytest.mark.parametrize("count", [1, slow(36)])
 def test_extra_rows_from_the_future_do_not_end_a_running_loss(watched, scanned, events, count):
     lines = [*misdated(800, 800 + count)[: 801 + count], *LINES[801:]]
     notices, _ = watched(blocks_of(lines[: 801 + count]))
@@ -46,8 +50,10 @@ def test_extra_rows_from_the_future_do_not_end_a_running_loss(watched, scanned, 
     assert (kinds(notices), events()) == (BOTH_LOSSES, scanned(LINES))
 
 
-@pytest.mark.parametrize("size", [50, len(LINES)], ids=["in pieces", "at once"])
-@pytest.mark.parametrize("stop", [820, 837, 839, 900], ids=["ahead", "at its end", "just back", "back"])
+@pytest.mark.parametrize("size", [slow(50, id="in pieces"), pytest.param(len(LINES), id="at once")])
+@pytest.mark.parametrize(
+    "stop", [820, slow(837), slow(839), slow(900)], ids=["ahead", "at its end", "just back", "back"]
+)
 def test_a_restart_replays_the_wrong_times_without_scoring_them_again(watched, scanned, events, stop, size):
     lines = misdated(800, 836)
     before, said = watched(blocks_of(lines[:stop], 100))
@@ -57,6 +63,7 @@ def test_a_restart_replays_the_wrong_times_without_scoring_them_again(watched, s
     assert (watched(blocks_of(lines, size))[0], events()) == ([], scanned(LINES))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("first", [720, 722, 725, 728])
 def test_a_loss_that_begins_as_the_clock_jumps_rings_once(watched, events, first):
     lines = misdated(first, 925)
@@ -64,10 +71,12 @@ def test_a_loss_that_begins_as_the_clock_jumps_rings_once(watched, events, first
     assert (kinds(notices), ids(notices)) == (BOTH_LOSSES, ids_in(events()))
 
 
+@pytest.mark.slow
 def test_a_loss_that_stops_just_after_the_clock_jumps_rings_once(watched):
     assert kinds(watched(blocks_of(misdated(920, 1420), 17))[0]) == BOTH_LOSSES
 
 
+@pytest.mark.slow
 def test_a_loss_that_rang_under_the_wrong_time_keeps_its_id_and_gets_its_true_time(watched, scanned, events):
     notices, _ = watched(blocks_of(misdated(300, 850)))
     assert (kinds(notices), ids(notices)) == (BOTH_LOSSES, ids_in(events()))
@@ -75,14 +84,15 @@ def test_a_loss_that_rang_under_the_wrong_time_keeps_its_id_and_gets_its_true_ti
     assert events().replace(ids(notices)[0].encode(), ids_in(scanned(LINES))[0].encode()) == scanned(LINES)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("end", [1, 36])
 def test_a_clock_that_is_ahead_from_the_first_row_is_recovered_from(watched, end):
     notices, said = watched(blocks_of(misdated(0, end), 30))
     assert kinds(notices) == BOTH_LOSSES and "clock went back" in said
 
 
-@pytest.mark.parametrize("by", ["10min", "1D"])
-@pytest.mark.parametrize("first", [300, 1300])
+@pytest.mark.parametrize("by", [slow("10min"), "1D"])
+@pytest.mark.parametrize("first", [slow(300), 1300])
 def test_a_real_gap_is_scored_as_scan_scores_it_and_replays_are_skipped(watched, scanned, events, first, by):
     lines = misdated(first, len(WELL), by)
     notices, _ = watched(blocks_of(lines[:1900], 40))
@@ -93,6 +103,7 @@ def test_a_real_gap_is_scored_as_scan_scores_it_and_replays_are_skipped(watched,
     assert (kinds(notices), events()) == (BOTH_LOSSES, scanned(lines))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("by", ["6min", "1D"])
 def test_a_real_gap_in_a_loss_ends_with_scans_events_and_the_next_loss_rings(watched, scanned, events, by):
     lines = misdated(IN_FIRST_LOSS, len(WELL), by)
@@ -100,6 +111,7 @@ def test_a_real_gap_in_a_loss_ends_with_scans_events_and_the_next_loss_rings(wat
     assert (kinds(notices), events()) == (BOTH_LOSSES, scanned(lines))
 
 
+@pytest.mark.slow
 def test_rows_that_fill_a_gap_long_after_are_only_late(watched, scanned, events):
     lines = [*LINES[:200], *LINES[700:1200], *LINES[200:700], *LINES[1200:]]
     assert "skipped 500 rows" in watched(blocks_of(lines, 40))[1]
@@ -120,17 +132,17 @@ def paced(monkeypatch):
     return feed
 
 
-@pytest.mark.parametrize(("seconds_a_block", "is_live"), [(60, True), (1, False)])
+@pytest.mark.parametrize(("seconds_a_block", "is_live"), [slow(60, True), (1, False)])
 def test_a_clock_set_back_is_told_from_a_replay_by_its_pace(watched, paced, seconds_a_block, is_live):
     watched([b"".join(lines_of(steady_well("A", 5)))])
     notices, said = watched(paced(blocks_of(LINES[:IN_FIRST_LOSS]), seconds_a_block), "--stale=1000")
     assert (kinds(notices), "clock went back" in said) == (["alarm"] if is_live else [], is_live)
 
 
-@pytest.mark.parametrize("restart", [None, "carried on", "replayed"])
+@pytest.mark.parametrize("restart", [None, slow("carried on"), slow("replayed")])
 @pytest.mark.parametrize(
     ("first", "end", "by"),
-    [(780, 840, "-1D"), (660, 720, "-1h"), (480, 900, "-1D")],
+    [(780, 840, "-1D"), slow(660, 720, "-1h"), slow(480, 900, "-1D")],
     ids=["in a loss", "just before one", "until one has rung"],
 )
 def test_a_clock_that_was_behind_leaves_the_events_of_a_true_one(

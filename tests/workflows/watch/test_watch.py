@@ -206,6 +206,7 @@ def test_a_file_is_followed_as_it_grows_is_rotated_and_is_rewritten(tmp_path):
     assert isinstance(new(), StartsAgain) and new() == ["longer than before"]
 
 
+@pytest.mark.slow
 def test_a_real_process_reports_a_stall_is_killed_and_resumes(scanned, tmp_path):
     def start():
         command = [Path(sys.executable).with_name("lcspark"), "watch", "-", "--out", tmp_path / "out", "--json"]
