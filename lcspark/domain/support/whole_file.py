@@ -9,12 +9,16 @@ from lcspark.domain.errors import InputError
 from lcspark.domain.support.atomic_file import atomic_file
 
 
+def check_can_be_folder(path: Path) -> None:
+    if in_the_way := [folder for folder in (path, *path.parents) if folder.is_file()]:
+        raise InputError(f"{in_the_way[0]} is a file, where a folder is needed; choose another --out")
+
+
 @contextmanager
 def whole_file(path: Path, *, durable: bool = False) -> Iterator[IO[bytes]]:
     """The file is replaced when the block ends, or not at all. `durable` also outlasts a power cut."""
     if path.exists() and not path.is_file():
         raise InputError(f"{path} is not a plain file; choose another --out")
-    if in_the_way := [folder for folder in path.parents if folder.is_file()]:
-        raise InputError(f"{in_the_way[0]} is a file, where a folder is needed; choose another --out")
+    check_can_be_folder(path.parent)
     with atomic_file(path, durable=durable) as file:
         yield file

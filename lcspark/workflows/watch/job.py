@@ -15,7 +15,7 @@ import pyarrow as pa
 from lcspark import detector
 from lcspark.domain.errors import InputError
 from lcspark.domain.support.spreadsheet import write_csv
-from lcspark.domain.support.whole_file import whole_file
+from lcspark.domain.support.whole_file import check_can_be_folder, whole_file
 from lcspark.domain.tables import DAILY
 from lcspark.readers import Profile, Source
 from lcspark.readers.formats import format_of
@@ -64,8 +64,7 @@ class Watch:
         self._source, self._out, self._profile, self._model = source, out, profile, model
         self._tell, self._remark, self._stale_s = tell, remark, stale_s
         _check_is_feed(source)
-        if in_the_way := [folder for folder in (out, *out.parents) if folder.is_file()]:
-            raise InputError(f"{in_the_way[0]} is a file, where a folder is needed; choose another --out")
+        check_can_be_folder(out)
         self._lock = FolderLock(out)
         self.wells, first_lines, earlier_model = saving.load(out / STATE_FILE, model)
         if earlier_model != model.name:
