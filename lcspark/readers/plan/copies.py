@@ -6,9 +6,11 @@ its first change, which any log that starts no later and is of the same well mus
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -20,6 +22,9 @@ from lcspark.readers.problems import quoted
 
 _ROUNDING = 1e-6  # a share of the value: a copy may have been through 32-bit numbers
 _MOST_CANDIDATES = 20  # of the wells that share a log's first change; in a real field it is one or two
+_BLOCK_ROWS = 50_000  # compared at once
+_PLACES = {name: place for place, name in enumerate(CHANNELS)}
+_LOSS_PLACES = [_PLACES[name] for name in LOSS_CHANNELS]
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,26 +67,35 @@ def _original_first(log: NamedLog) -> tuple[object, ...]:
     return not log.is_known, plainest_first(log.path), log.first, -log.last, log.well
 
 
+class _Row(NamedTuple):
+    time: int
+    values: np.ndarray  # of every channel, NaN where there is none
+    keys: list[int]  # one for each of its pit and returns readings
+
+
 def _groups(logs: Sequence[NamedLog]) -> list[list[NamedLog]]:
     logs = sorted(logs, key=lambda log: (log.first, not log.is_known, -log.last))
     changes = {log: _first_changes(log) for log in _overlapping_an_earlier(logs)}
-    moments = np.sort([time for own in changes.values() for time, _ in own])
-    keys = np.unique([key for own in changes.values() for _, key in own])
+    moments = np.sort([row.time for own in changes.values() for row in own])
+    keys = np.unique([key for own in changes.values() for row in own for key in row.keys])
     groups: list[list[NamedLog]] = []
-    holders: dict[int, dict[int, None]] = defaultdict(dict)  # by key, the groups that have the reading, in order
+    holders: dict[int, dict[int, np.ndarray]] = defaultdict(dict)  # by key, each group that has it, with its row
     for log in logs:
-        candidates = Counter(number for _, key in changes.get(log, ()) for number in holders[key])
-        fitting = (number for number, _ in candidates.most_common(_MOST_CANDIDATES) if _fits(log, groups[number]))
+        candidates = sorted({number for row in changes.get(log, ()) for number in _groups_with(row, holders)})
+        fitting = (number for number in candidates[:_MOST_CANDIDATES] if _fits(log, groups[number]))
         if (number := next(fitting, len(groups))) == len(groups):
             groups.append([])
         groups[number].append(log)
-        inside = moments[np.searchsorted(moments, log.first) : np.searchsorted(moments, log.last, "right")]
-        for rows in log.read(int(inside[0]), int(inside[-1])) if len(inside) else ():
-            for stamps, values in _loss_readings(rows):
-                own = _keys(stamps, values)
-                for key in own[keys[np.searchsorted(keys, own) % len(keys)] == own].tolist():
-                    holders[key][number] = None
+        for row in _rows_with(keys, moments, log):
+            for key in row.keys:
+                holders[key][number] = row.values
     return groups
+
+
+def _groups_with(row: _Row, holders: Mapping[int, Mapping[int, np.ndarray]]) -> Iterable[int]:
+    theirs = {number: values for key in row.keys for number, values in holders[key].items()}
+    differences = _differ(row.values, np.reshape([*theirs.values()], (-1, len(CHANNELS)))).sum(axis=1)
+    return compress(theirs, differences == 0)
 
 
 def _overlapping_an_earlier(logs: Sequence[NamedLog]) -> Iterator[NamedLog]:
@@ -94,45 +108,67 @@ def _overlapping_an_earlier(logs: Sequence[NamedLog]) -> Iterator[NamedLog]:
         new_reach = new_reach if log.is_known else max(new_reach, log.last)
 
 
-def _first_changes(log: NamedLog) -> list[tuple[int, int]]:
-    """The time and key of each channel's first reading that differs from its first."""
-    for rows in log.read(log.first, log.last):
-        changes = [
-            (int(stamps[place]), int(_keys(stamps[place : place + 1], values[place : place + 1])[0]))
-            for stamps, values in _loss_readings(rows)
-            if (place := (values != values[0]).argmax())
-        ]
-        if changes:
-            return changes
+def _first_changes(log: NamedLog) -> list[_Row]:
+    """The rows in which each of the pits and returns first moves."""
+    for stamps, values in _readings(log, log.first, log.last):
+        loss = values[:, _LOSS_PLACES]
+        has_moved = np.fmax.accumulate(loss) > np.fmin.accumulate(loss)
+        if len(places := np.unique(has_moved.argmax(axis=0)[has_moved[-1]])):
+            return _rows(stamps[places], values[places])
     return []
 
 
-def _loss_readings(rows: pa.Table) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    stamps, present = times(rows), rows.column_names
-    for channel in LOSS_CHANNELS:
-        if channel in present and rows[channel].null_count < len(rows):
-            known = ~np.isnan(values := rows[channel].to_numpy())
-            yield stamps[known], values[known]
+def _rows_with(keys: np.ndarray, moments: np.ndarray, log: NamedLog) -> Iterator[_Row]:
+    """Those that have one of `keys`. Both they and their `moments` are in order."""
+    inside = moments[np.searchsorted(moments, log.first) : np.searchsorted(moments, log.last, "right")]
+    for stamps, values in _readings(log, int(inside[0]), int(inside[-1])) if len(inside) else ():
+        own = _keys(stamps, values)
+        wanted = (keys[np.searchsorted(keys, own) % len(keys)] == own).any(axis=1)
+        yield from _rows(stamps[wanted], values[wanted])
+
+
+def _rows(stamps: np.ndarray, values: np.ndarray) -> list[_Row]:
+    return [
+        _Row(int(time), row, keys[~np.isnan(row[_LOSS_PLACES])].tolist())
+        for time, row, keys in zip(stamps, values, _keys(stamps, values), strict=True)
+    ]
 
 
 def _keys(stamps: np.ndarray, values: np.ndarray) -> np.ndarray:
-    return stamps ^ (values.astype(np.float32).view(np.int32).astype(np.int64) << 32)
+    """Each pit or returns reading and its time, as one number."""
+    bits = values[:, _LOSS_PLACES].astype(np.float32).view(np.int32).astype(np.int64)
+    return stamps[:, None] ^ (bits << 32)
+
+
+def _readings(log: NamedLog, first: int, last: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Times, and a row of every channel for each."""
+    for table in log.read(first, last):
+        for start in range(0, len(table), _BLOCK_ROWS):
+            rows = table.slice(start, _BLOCK_ROWS)
+            values = np.full((len(rows), len(CHANNELS)), np.nan)
+            for name, column in zip(rows.column_names, rows.columns, strict=True):
+                if name in _PLACES and column.null_count < len(rows):
+                    values[:, _PLACES[name]] = column.to_numpy()
+            yield times(rows), values
+
+
+def _differ(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
+    """A missing reading differs from none."""
+    return np.abs(ours - theirs) > _ROUNDING * np.abs(theirs)
 
 
 def _fits(log: NamedLog, group: Sequence[NamedLog]) -> bool:
     """The group's longest log answers for the others, which start no later than this one."""
     if log.is_known and any(other.is_known for other in group):
         return False
-    other, lowest, highest = max(group, key=lambda other: other.last), dict[str, float](), dict[str, float]()
-    for rows in log.read(log.first, min(log.last, other.last)):
-        stamps = times(rows)
-        for others in other.read(int(stamps[0]), int(stamps[-1])) if len(stamps) else ():
-            _, here, there = np.intersect1d(stamps, times(others), assume_unique=True, return_indices=True)
-            for channel in set(CHANNELS).intersection(rows.column_names, others.column_names):
-                ours, theirs = rows[channel].to_numpy()[here], others[channel].to_numpy()[there]
-                both = ~np.isnan(ours) & ~np.isnan(theirs)
-                if not np.allclose(ours[both], theirs[both], rtol=_ROUNDING, atol=0):
-                    return False
-                lowest[channel] = ours[both].min(initial=lowest.get(channel, np.inf))
-                highest[channel] = ours[both].max(initial=highest.get(channel, -np.inf))
-    return any(lowest[channel] < highest[channel] for channel in LOSS_CHANNELS if channel in lowest)
+    other = max(group, key=lambda other: other.last)
+    lowest = highest = np.full(len(_LOSS_PLACES), np.nan)
+    for stamps, values in _readings(log, log.first, min(log.last, other.last)):
+        for other_stamps, other_values in _readings(other, int(stamps[0]), int(stamps[-1])):
+            _, here, there = np.intersect1d(stamps, other_stamps, assume_unique=True, return_indices=True)
+            ours, theirs = values[here], other_values[there]
+            if _differ(ours, theirs).any():
+                return False
+            shared = np.where(np.isnan(theirs), np.nan, ours)[:, _LOSS_PLACES]
+            lowest, highest = np.fmin.reduce(np.vstack([lowest, shared])), np.fmax.reduce(np.vstack([highest, shared]))
+    return bool((lowest < highest).any())

@@ -9,13 +9,14 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
+from lcspark.domain.times import between
 from lcspark.lake.intake import PARTS, Part, Taken
 from lcspark.lake.series import span_of
 from lcspark.lake.store import Store
 from lcspark.readers import Source
 from lcspark.readers.plan.copies import NamedLog, plainest_first, same_wells
 from lcspark.workflows.ingest.content import Content, KnownContents
-from lcspark.workflows.ingest.merge_parts import Layer, merged, windows
+from lcspark.workflows.ingest.merge_parts import Layer, merged, part_layers, windows
 from lcspark.workflows.ingest.provenance import Provenance, is_gone
 from lcspark.workflows.ingest.sources import source_name
 
@@ -107,10 +108,12 @@ def join_copied_wells(store: Store, files: Provenance, new_wells: Collection[str
 
 
 def _log(store: Store, well: str, parts: Mapping[str, Sequence[Part]], is_known: bool) -> NamedLog:
-    layers = [(PARTS, part.file) for own in parts.values() for part in own]
+    layers = [layer for own in parts.values() for layer in part_layers(own)]
     span, path = span_of([file for _, file in layers]), PurePosixPath(next(iter(parts)).removesuffix(".gz"))
     return NamedLog(well, path, *span, partial(_read, store, layers), is_known)
 
 
 def _read(store: Store, layers: Sequence[Layer], first: int, last: int) -> Iterator[pa.Table]:
+    if len(layers) == 1:  # there is nothing to merge
+        return iter([between(PARTS.read(store, layers[0][1]), first, last)])
     return (merged(store, layers, *window).table for window in windows(layers, first, last))
