@@ -97,3 +97,12 @@ def assert_same_rows(found, expected, schema):
     order = [(name, "ascending") for name in ("well", "time", "alarm_time", "day") if name in schema.names]
     found, expected = (rows.select(schema.names).cast(schema).sort_by(order).to_pandas() for rows in (found, expected))
     pd.testing.assert_frame_equal(found, expected, check_exact=True)
+
+
+def slow_but(cases, *quick):
+    """For `parametrize`: the first case is quick, or else those named, and the rest are slow."""
+    quick = quick or [next(iter(cases))]
+    return [
+        pytest.param(*(case if isinstance(case, tuple) else [case]), marks=[] if case in quick else pytest.mark.slow)
+        for case in cases
+    ]

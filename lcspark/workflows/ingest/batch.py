@@ -9,8 +9,9 @@ from lcspark.domain.support.progress import Progress
 from lcspark.lake import Lake
 from lcspark.lake.intake import Fate, Intake, Move, Taken
 from lcspark.lake.tables import storable
-from lcspark.readers import Plan, Profile, Source, settle
+from lcspark.readers import Layout, Plan, Profile, Source, Survey, settle
 from lcspark.readers.plan.copies import copy_note
+from lcspark.readers.plan.settling import settle_in_full
 from lcspark.readers.plan.well_names import folder_note
 from lcspark.workflows.engine import Item, Outcome, RunPlan, run_in_batches
 from lcspark.workflows.ingest.changed_file import Change
@@ -72,8 +73,7 @@ class Batch:
         looks = run(partial(first_looks, self._profile), {it: (it, files.taken(source_name(it))) for it in sources})
         originals = Originals(files, {source: look.content for source, look in looks.items() if look.content})
         wanted = [source for source in sources if not self._stays_withdrawn(source, originals)]
-        kept_wells = {source: originals.file_wells(source) for source in wanted}
-        plans = settle([looks[source].survey for source in wanted], list(files.layouts.values()), kept_wells)
+        plans = self._settle([looks[source].survey for source in wanted], originals)
         for plan in plans:
             if plan.problem:
                 fate: Fate = "skipped" if plan.problem.fate == "skipped" else "set_aside"
@@ -88,6 +88,23 @@ class Batch:
         for plan in sorted(plans, key=lambda plan: plan.source not in copies):
             self._enter(plan, outcomes[plan.source], originals.contents[plan.source], copies.get(plan.source))
         self._join_copied_wells(newcomers)
+
+    def _settle(self, surveys: Sequence[Survey], originals: Originals) -> list[Plan]:
+        """What was settled is kept by well, so it must go along when a file comes to name a new one."""
+        known, carried = self._files.layouts, list[Layout]()
+        kept_wells = {survey.source: originals.file_wells(survey.source) for survey in surveys}
+        settled, known_wells = settle_in_full(surveys, known.values(), kept_wells), {it.well for it in known.values()}
+        for plan, tables in settled:
+            earlier = self._files.taken(source_name(plan.source))
+            for table in tables:
+                keys = [f"{table.log.signature}:{well}" for well in earlier.wells] if earlier else []
+                layout = next(filter(None, map(known.get, keys)), None)
+                if layout and table.naming.well not in known_wells:
+                    # Other bytes may be another rig's, and a unit is never guessed.
+                    channels = layout.channels if originals.contents[plan.source].extends(earlier) else {}
+                    naming = {"well": table.naming.well, "named_by": table.naming.named_by}
+                    carried.append(layout.model_copy(update={"channels": channels, **naming}))
+        return settle(surveys, [*known.values(), *carried], kept_wells) if carried else [plan for plan, _ in settled]
 
     def _stays_withdrawn(self, source: Source, originals: Originals) -> bool:
         """Under whatever path, until its content changes."""
@@ -141,9 +158,15 @@ class Batch:
         if original:
             notes.append("it is a copy of another file, so its readings are counted once")
         for well in sorted(change.replaced - set(taken.wells)):
-            notes.append(f"it no longer holds the well {well}, so the rows that it gave that well are gone")
+            notes.append(f"it no longer holds the well {well}, so its rows have left that well")
         parts = self._files.parts(source_name(source)).values() if earlier else ()
-        if any(earlier and part.edition == earlier.edition for own in parts for part in own):
+        editions = {part.edition for own in parts for part in own} - {taken.edition}
+        if editions and change.moves:
+            notes.append(
+                "the rows of its earlier exports keep their well and times; if they have the same mistake, withdraw "
+                "it and ingest those exports again"
+            )
+        elif earlier and earlier.edition in editions:
             notes.append("it now holds another well or stretch of time; its earlier rows stay unless you withdraw it")
         self.summary.ingested[str(source)] = notes
         self.summary.rows += sum(file.rows for files in change.added.values() for file in files)

@@ -1,7 +1,7 @@
 """Which file gave which rows, and which paths are the same file, while one run changes them.
 
 Every path owns the rows that it gave. A copy's lie beneath all others, so they never undo a correction, and they go
-when the original's are corrected or withdrawn.
+when the original's are corrected or withdrawn. Rows that a file no longer holds pass to a copy that still does.
 """
 
 from collections import defaultdict
@@ -17,6 +17,8 @@ from lcspark.lake.store import Store
 from lcspark.readers import Layout
 from lcspark.readers.plan.well_names import still_exists, tidy
 from lcspark.workflows.ingest.changed_file import Change
+
+_NO_EDITION = -1  # of rows that a path took over from another
 
 
 class _Placed(NamedTuple):
@@ -117,18 +119,42 @@ class Provenance:
     def apply(self, name: str, change: Change, taken: Taken, timezone: str | None, beneath: bool) -> None:
         """Before `taken` is recorded."""
         if earlier := self.taken(name):
-            for path in self.same_file(name) if change.corrected else ():
+            paths = self.same_file(name) if change.corrected else ()
+            for path in [it for it in paths if not self._has_had_the_correction(it, name, taken, timezone)]:
                 self._placed[path] = [
                     it for it, inside in self._cut(self._placed[path], change.corrected) if not inside
                 ]
             last = [it for it in self._placed[name] if it.part.edition == earlier.edition]
             self._placed[name] = [it for it in self._placed[name] if it.part.edition != earlier.edition]
+            heir = self._whole_copy(name, earlier)
             for it, inside in self._cut([it for it in last if it.well not in change.replaced], change.still_held):
-                self._placed[name].append(_changed(it, edition=taken.edition) if inside else it)
+                if inside:
+                    self._placed[name].append(_changed(it, edition=taken.edition))
+                elif heir:
+                    self._placed[heir].append(_changed(it, source=heir, edition=_NO_EDITION))
+                else:
+                    self._placed[name].append(it)
         for well, files in change.added.items():
             rank = next(self._beneath if beneath else self._above)
             parts = (Part(source=name, edition=taken.edition, timezone=timezone, file=file) for file in files)
             self._placed[name] += [_Placed(rank, well, part) for part in parts]
+
+    def _has_had_the_correction(self, copy: str, name: str, now: Taken, timezone: str | None) -> bool:
+        """Then its rows are at their new times, and those in the stretch that is being corrected are other rows."""
+
+        def is_read_so(path: str) -> tuple[bool, bool]:
+            taken, parts = self.taken(path), self.parts(path, last_edition=True).values()
+            return bool(taken and taken.settings == now.settings), any(own[-1].timezone == timezone for own in parts)
+
+        return any(theirs and not ours for theirs, ours in zip(is_read_so(copy), is_read_so(name), strict=True))
+
+    def _whole_copy(self, name: str, taken: Taken) -> str | None:
+        """One that has all that the file held, as an archived export does."""
+        for copy in self.copies_of(name):
+            theirs, wells = self.taken(copy), self.parts(copy, last_edition=True).keys()
+            if theirs and self.original_of(copy) and theirs.last >= taken.last and wells >= {*taken.wells}:
+                return copy
+        return None
 
     def follow(self, name: str, moves: Sequence[Move]) -> None:
         """When a file's well is given another name, its copies must not bring the old one back."""

@@ -37,12 +37,22 @@ def followed(rows: pa.Table, moves: Sequence[Move]) -> pa.Table:
         if (following := next(later, None)) is None:
             yield row
             return
-        for piece in _pieces(row, by_well[row["well"]][following]):
+        own = by_well[row["well"]]
+        for piece in _pieces(row, _not_yet_taken(row, own[following], own.get(row["revision"], ()))):
             yield from follow(piece, following)
 
     return pa.Table.from_pylist(
         [it for row in rows.to_pylist() for it in follow(row, row["revision"] or 0)], rows.schema
     )
+
+
+def _not_yet_taken(row: Row, moves: Sequence[Move], last_moves: Sequence[Move]) -> Sequence[Move]:
+    """Where a well's files are corrected in turn, one's move can carry a row into the time that the next one leaves."""
+    start = microseconds(row["start_time"])
+    for taken in last_moves:
+        if taken.to_well == taken.well and taken.first <= start - taken.shift <= taken.last:
+            return [it for it in moves if not it.is_like(taken) or (it.first <= taken.last and it.last >= taken.first)]
+    return moves
 
 
 def _pieces(row: Row, moves: Sequence[Move]) -> Iterator[Row]:

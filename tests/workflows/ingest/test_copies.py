@@ -5,6 +5,8 @@ import shutil
 import pyarrow.parquet as pq
 import pytest
 
+from lcspark.readers.plan import copies
+from tests.lake.support import slow_but
 from tests.workflows.ingest.field import pits
 
 NORTH, LONGER = pits(range(100)), pits(range(150))
@@ -25,8 +27,8 @@ def save_copy(field, case):
     return NORTH | readings
 
 
-@pytest.mark.parametrize("together", [True, False])
-@pytest.mark.parametrize("case", COPIES)
+@pytest.mark.parametrize("together", slow_but([True, False]))
+@pytest.mark.parametrize("case", slow_but(COPIES, "a copy", "the next export"))
 def test_a_copy_is_counted_once(field, case, together):
     field.save("North15.csv", NORTH)
     field.save("South2.csv", south := pits(range(100), well=1))
@@ -41,7 +43,7 @@ def test_a_copy_is_counted_once(field, case, together):
     assert field.readings() == {"North15": expected, "South2": south}
 
 
-@pytest.mark.parametrize("case", COPIES)
+@pytest.mark.parametrize("case", slow_but(COPIES, "grown"))
 def test_scan_counts_a_copy_once(field, run_cli, tmp_path, case):
     field.save("North15.csv", NORTH)
     expected = save_copy(field, case)
@@ -51,7 +53,7 @@ def test_scan_counts_a_copy_once(field, run_cli, tmp_path, case):
     assert "joins that well" in warned and "is named" not in warned
 
 
-@pytest.mark.parametrize("readings", [NORTH, LONGER])
+@pytest.mark.parametrize("readings", slow_but([NORTH, LONGER]))
 def test_a_renamed_file_keeps_its_well_and_the_options_given_once(field, readings):
     path = field.save("North15.csv", NORTH, header="pit_volume")
     field.ingest("--unit", "pit_volume=m3", "--timezone", "Europe/Oslo")
@@ -65,8 +67,8 @@ def test_a_renamed_file_keeps_its_well_and_the_options_given_once(field, reading
     assert field.readings() == {}
 
 
-@pytest.mark.parametrize("well", ["A", None])
-@pytest.mark.parametrize("carry", [shutil.move, shutil.copytree])
+@pytest.mark.parametrize("well", slow_but(["A", None]))
+@pytest.mark.parametrize("carry", slow_but([shutil.move, shutil.copytree]))
 def test_a_withdrawn_file_stays_out_when_its_folder_is_renamed_or_copied(field, well, carry):
     field.save("rig/A.csv", NORTH, well)
     bad = field.save("rig/bad.csv", dict.fromkeys(range(10), 1.0) if well else pits(range(10), well=1), well)
@@ -77,7 +79,7 @@ def test_a_withdrawn_file_stays_out_when_its_folder_is_renamed_or_copied(field, 
     assert field.readings() == {"A": NORTH}
 
 
-@pytest.mark.parametrize("carry", [shutil.move, shutil.copytree])
+@pytest.mark.parametrize("carry", slow_but([shutil.move, shutil.copytree]))
 def test_a_renamed_or_copied_folder_does_not_undo_a_fix(field, carry):
     field.save("rig/log.csv", NORTH, "A")
     field.ingest()
@@ -102,10 +104,12 @@ def test_withdrawing_a_copy_leaves_the_original_and_withdrawing_that_takes_its_c
 
 @pytest.mark.parametrize(
     ("options", "expected"),
-    [
-        (["--well", "N-15"], {"N-15": NORTH}),
-        (["--timezone", "Europe/Oslo"], {"North15": {at - 60: pit for at, pit in NORTH.items()}}),
-    ],
+    slow_but(
+        [
+            (["--well", "N-15"], {"N-15": NORTH}),
+            (["--timezone", "Europe/Oslo"], {"North15": {at - 60: pit for at, pit in NORTH.items()}}),
+        ]
+    ),
 )
 def test_a_correction_reaches_a_files_copies(field, options, expected):
     original, copy = field.save("North15.csv", NORTH), field.save("archive/North15.csv", NORTH)
@@ -117,6 +121,7 @@ def test_a_correction_reaches_a_files_copies(field, options, expected):
     assert field.readings() == expected
 
 
+@pytest.mark.slow
 def test_a_mended_copy_outlives_its_withdrawn_original(field):
     original, _ = field.save("North15.csv", NORTH), field.save("North15_fixed.csv", NORTH)
     field.ingest()
@@ -126,6 +131,7 @@ def test_a_mended_copy_outlives_its_withdrawn_original(field):
     assert field.readings() == {"North15": NORTH | {5: 1.0}}
 
 
+@pytest.mark.slow
 def test_a_renamed_folder_that_names_its_well_renames_the_well(field):
     field.save("Nroth/day1.csv", NORTH)
     field.ingest("--well", "{folder}")
@@ -142,7 +148,7 @@ def test_like_named_files_keep_their_wells_when_only_one_grows(field):
     assert field.readings() == {"A/log": LONGER, "B/log": south}
 
 
-@pytest.mark.parametrize("together", [True, False])
+@pytest.mark.parametrize("together", slow_but([True, False]))
 @pytest.mark.parametrize(
     ("first", "second", "by_column", "options"),
     [
@@ -167,3 +173,50 @@ def test_a_short_file_that_fits_two_wells_does_not_join_them(field):
     field.save("A.csv", NORTH), field.save("B.csv", NORTH | {99: 1.0}), field.save("A_start.csv", pits(range(20)))
     field.ingest()
     assert field.readings() == {"A": NORTH, "B": NORTH | {99: 1.0}}
+
+
+def test_wells_that_share_only_their_pits_do_not_hide_a_copy(field, monkeypatch):
+    for well in range(4):
+        readings = {at: f"{pit},{well}" for at, pit in NORTH.items()}
+        field.save(f"W{well}.csv", readings, header="pit_volume (m3),spp (kPa)")
+    shutil.copy(field.exports / "W3.csv", field.exports / "W3_final.csv")
+    monkeypatch.setattr(copies, "_MOST_CANDIDATES", 1)
+    field.ingest()
+    assert list(field.readings().values()) == [NORTH] * 4
+
+
+def in_oslo(readings):
+    return {at - 60: pit for at, pit in readings.items()}
+
+
+@pytest.mark.parametrize("one_by_one", slow_but([False, True]))
+def test_a_longer_copy_loses_no_rows_when_both_have_their_zone_corrected(field, one_by_one):
+    original = field.save("North15.csv", NORTH)
+    field.ingest()
+    copy = field.save("Final.csv", LONGER)
+    field.ingest()
+    for path in [copy, original] if one_by_one else [field.exports]:
+        field.run("ingest", path, "--timezone", "Europe/Oslo")
+    assert field.readings() == {"North15": in_oslo(LONGER)}
+
+
+@pytest.mark.parametrize(
+    ("archive", "well", "minutes"),
+    slow_but(
+        [
+            (shutil.move, None, 100),
+            (shutil.copy, "latest", 100),
+            (shutil.copy, None, 150),
+        ]
+    ),
+)
+def test_an_archived_export_answers_for_the_rows_that_the_live_file_has_dropped(field, archive, well, minutes):
+    for night in range(3):
+        if night:
+            archive(field.exports / "latest.csv", field.exports / f"archived-{night}.csv")
+        field.save("latest.csv", pits(range(100 * night, 100 * night + minutes)), well)
+        field.ingest()
+    field.ingest("--timezone", "Europe/Oslo")
+    assert field.readings() == {"latest": in_oslo(pits(range(200 + minutes)))}
+    field.run("withdraw", field.exports / "archived-1.csv")
+    assert field.readings() == {"latest": in_oslo(pits(range(100, 200 + minutes)))}

@@ -99,7 +99,8 @@ class Team:
             self.said = [(other, rows) for other, rows in self.said if other is not file]
 
 
-@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 5))])
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(5))
 def test_a_lake_holds_what_a_person_would_expect_each_counted_once(field, monkeypatch, seed):
     small_files(monkeypatch, 50)
     monkeypatch.setattr(merge_parts, "_WINDOW_ROWS", 70)

@@ -19,7 +19,7 @@ from lcspark.workflows.ingest import merge_parts, staging
 from lcspark.workflows.ingest.job import ingest
 from lcspark.workflows.ingest.withdraw import withdraw
 from lcspark.workflows.nightly.compact import vacuum
-from tests.lake.support import export, files_under, small_files
+from tests.lake.support import export, files_under, slow_but, small_files
 
 START = datetime(2024, 3, 1, tzinfo=UTC)
 
@@ -79,6 +79,7 @@ def test_a_withdrawn_well_goes_and_can_be_forced_back(lake, log, run_cli):
     assert pits(lake) == {0: 50, 1: 51}
 
 
+@pytest.mark.slow
 def test_withdrawing_a_folder_spares_those_whose_names_begin_alike(lake, log, tmp_path):
     for number, name in enumerate(["rig", "rig-2", "rig2", "rig/deeper"]):
         (folder := tmp_path / name).mkdir()
@@ -112,12 +113,14 @@ def test_a_grown_file_gives_only_its_new_rows_so_a_correction_stands(lake, log):
 
 @pytest.mark.parametrize(
     ("again", "expected"),
-    [
-        ({0: 50, 2: 57}, {0: 50, 2: 57}),  # a row removed and one mended
-        ({60: 50, 61: 51, 62: 52}, {60: 50, 61: 51, 62: 52}),  # the clock mended
-        ({3: 53, 4: 54}, {0: 50, 1: 51, 2: 52, 3: 53, 4: 54}),  # the next export
-        ({2: 59, 3: 53}, {0: 50, 1: 51, 2: 59, 3: 53}),  # a rolling export
-    ],
+    slow_but(
+        [
+            ({0: 50, 2: 57}, {0: 50, 2: 57}),  # a row removed and one mended
+            ({60: 50, 61: 51, 62: 52}, {60: 50, 61: 51, 62: 52}),  # the clock mended
+            ({3: 53, 4: 54}, {0: 50, 1: 51, 2: 52, 3: 53, 4: 54}),  # the next export
+            ({2: 59, 3: 53}, {0: 50, 1: 51, 2: 59, 3: 53}),  # a rolling export
+        ]
+    ),
 )
 def test_a_rewritten_file_is_a_correction_or_the_next_export(lake, log, again, expected):
     ingest([log("export.csv", {0: 50, 1: 51, 2: 52})], lake)
@@ -133,6 +136,7 @@ def test_a_file_read_part_way_through_a_line_has_only_grown(lake, log):
     assert pits(lake) == {0: 60, 1: 61, 2: 52, 3: 53}
 
 
+@pytest.mark.slow
 def test_a_stray_stamp_does_not_make_the_next_export_a_correction(lake, log):
     first_day = {minute: 50 + minute % 7 for minute in range(0, 1440, 5)}
     next_day = {-60: 40} | {minute: 60 + minute % 7 for minute in range(1440, 2880, 5)}
@@ -141,6 +145,7 @@ def test_a_stray_stamp_does_not_make_the_next_export_a_correction(lake, log):
     assert pits(lake) == first_day | next_day
 
 
+@pytest.mark.slow
 def test_a_shut_down_rigs_next_export_is_not_a_mended_clock(lake, log):
     ingest([log("export.csv", {0: 50, 1: 50})], lake)
     ingest([log("export.csv", {2: 50, 3: 50})], lake)
@@ -154,6 +159,7 @@ def test_another_well_saved_under_the_same_name_leaves_the_first(lake, log):
     assert "earlier rows stay" in note
 
 
+@pytest.mark.slow
 def test_a_fields_export_repeats_a_finished_well_beside_a_live_ones_next_day(lake, log):
     finished = log("export.csv", {-100: 70, -99: 71}, well="B").read_text().partition("\n")[2]
     for day in ({0: 50, 1: 51}, {1440: 52, 1441: 53}):
@@ -162,6 +168,7 @@ def test_a_fields_export_repeats_a_finished_well_beside_a_live_ones_next_day(lak
     assert (pits(lake), pits(lake, "B")) == ({0: 50, 1: 51, 1440: 52, 1441: 53}, {-100: 70, -99: 71})
 
 
+@pytest.mark.slow
 def test_a_rolling_export_that_gains_a_column_keeps_its_earlier_rows(lake, log):
     ingest([log("export.csv", {0: 50, 1: 51})], lake)
     ingest([log("export.csv", {1: "51,900", 2: "52,901"}, header="pit_volume (m3),spp (kPa)")], lake)
@@ -170,11 +177,13 @@ def test_a_rolling_export_that_gains_a_column_keeps_its_earlier_rows(lake, log):
 
 @pytest.mark.parametrize(
     ("mistake", "mended"),
-    [
-        ({"timezone": "America/Chicago"}, {"timezone": "UTC"}),
-        ({"date_order": "mdy"}, {}),
-        ({"well": "B"}, {}),
-    ],
+    slow_but(
+        [
+            ({"timezone": "America/Chicago"}, {"timezone": "UTC"}),
+            ({"date_order": "mdy"}, {}),
+            ({"well": "B"}, {}),
+        ]
+    ),
 )
 def test_a_file_that_grew_before_its_settings_were_corrected_is_not_doubled(lake, tmp_path, mistake, mended):
     (path := tmp_path / "A.csv").write_text("time,pit_volume (m3)\n01/03/2024 00:00:00,50\n01/03/2024 00:01:00,51\n")
@@ -184,6 +193,7 @@ def test_a_file_that_grew_before_its_settings_were_corrected_is_not_doubled(lake
     assert (pits(lake), pits(lake, "B")) == ({0: 50, 1: 51, 2: 52}, {})
 
 
+@pytest.mark.slow
 def test_a_withdrawn_file_comes_back_though_it_was_refused_in_between(lake, log):
     paths = [log("a.csv", {0: 50, 1: 51}), log("b.csv", {0: 70, 1: 71}, well="B")]
     ingest(paths, lake)
@@ -252,7 +262,7 @@ def test_a_file_that_goes_bad_keeps_the_rows_it_gave(lake, log):
     assert pits(lake) == {0: 50, 1: 51}
 
 
-@pytest.mark.parametrize("header", ["pit_volume (buckets)", "spp (psi)", None])
+@pytest.mark.parametrize("header", slow_but(["pit_volume (buckets)", "spp (psi)", None]))
 def test_refused_input_leaves_the_lake_as_it_was(lake, log, tmp_path, run_cli, header):
     bad = log("bad.csv", {0: 70, 1: 71}, well="B", header=header) if header else tmp_path / "missing.csv"
     assert run_cli("ingest", bad, "--lake", lake.uri)[0] == 2
@@ -291,6 +301,7 @@ def test_a_parquet_table_partitioned_by_well(lake, tmp_path):
     assert (pits(lake), pits(lake, "15/9 F")) == ({0: 50}, {0: 70})
 
 
+@pytest.mark.slow
 def test_small_files_share_a_file_in_the_lake_and_can_still_be_withdrawn_or_grow(lake, log, tmp_path):
     paths = [log(f"{n}.csv", {n: 50 + n, n + 1: 70 + n}, well="AB"[n % 2]) for n in range(6)]
     paths.append(log("fix.csv", {2: 99, 3: 98}))
@@ -330,6 +341,7 @@ def test_a_wells_list_of_changes_stays_short_and_never_hides_one():
         assert 0 <= needless_versions <= (2000 - revision) / 4
 
 
+@pytest.mark.slow
 def test_ingests_at_once_lose_nothing(lake, log):
     paths = [log(f"{n}.csv", {2 * n: n, 2 * n + 1: n}) for n in range(4)]
     with ThreadPoolExecutor(4) as pool:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.lake.support import slow_but
 from tests.report.support import as_csv, csv_rows, steady_well
 from tests.workflows.ingest.field import pits
 
@@ -12,6 +13,7 @@ def days(first, last, well=0):
     return pits(range(first * DAY, (last + 1) * DAY, 5), well)
 
 
+@pytest.mark.slow
 def test_a_stopped_wells_last_days_keep_its_history_and_its_loss(field):
     readings = steady_well("A", 3, (0.7, 0.25, 0.3))
     field.exports.mkdir()
@@ -23,8 +25,8 @@ def test_a_stopped_wells_last_days_keep_its_history_and_its_loss(field):
         assert csv_rows(field.run("sql", query, "--format", "csv")) == [{"readings": "2160", "events": "1"}]
 
 
-@pytest.mark.parametrize("well", ["A", None])
-@pytest.mark.parametrize(("first", "last"), [(1, 2), (0, 1), (1, 1), (1, 3)])
+@pytest.mark.parametrize("well", slow_but(["A", None]))
+@pytest.mark.parametrize(("first", "last"), slow_but([(1, 2), (0, 1), (1, 1), (1, 3)]))
 def test_rows_outside_the_span_that_a_file_holds_stay(field, well, first, last):
     field.save("A.csv", days(0, 2), well)
     field.ingest()
@@ -53,6 +55,7 @@ def test_a_rolling_export_does_not_undo_a_fix(field):
     assert field.readings() == {"A": days(0, 3) | fix}
 
 
+@pytest.mark.slow
 def test_a_well_that_drops_out_of_a_fields_export_stays(field):
     finished = field.save("field.csv", days(0, 0, well=1), "B").read_text().partition("\n")[2]
     (path := field.save("field.csv", days(0, 1), "A")).write_text(path.read_text() + finished)
@@ -62,13 +65,13 @@ def test_a_well_that_drops_out_of_a_fields_export_stays(field):
     assert field.readings() == {"A": days(0, 1), "B": days(0, 0, well=1)}
 
 
-@pytest.mark.parametrize("rolls_again", [False, True])
+@pytest.mark.parametrize("rolls_again", slow_but([False, True]))
 def test_a_corrected_zone_moves_only_what_the_file_still_holds(field, rolls_again):
     for first in range(1 if rolls_again else 2):
         field.save("A.csv", days(first, 2))
         field.ingest()
     field.save("A.csv", days(1, 2))
-    field.ingest("--timezone", "America/Chicago")
+    assert "earlier exports keep their well and times" in field.ingest("--timezone", "America/Chicago")
     assert field.readings() == {"A": days(0, 0) | {minute + 360: pit for minute, pit in days(1, 2).items()}}
 
 
@@ -80,6 +83,7 @@ def test_a_name_mended_in_a_file_that_has_also_grown_moves_its_rows(field):
     assert field.readings() == {"North": days(0, 1)}
 
 
+@pytest.mark.slow
 def test_trimmed_rows_go_by_withdrawing_the_file_and_naming_it_again(field):
     field.save("A.csv", days(0, 1))
     field.ingest()
@@ -88,3 +92,20 @@ def test_trimmed_rows_go_by_withdrawing_the_file_and_naming_it_again(field):
     field.run("withdraw", path)
     field.run("ingest", path)
     assert field.readings() == {"A": days(1, 1)}
+
+
+def test_a_corrected_name_keeps_the_zone_and_unit_that_were_given_once(field):
+    field.save("export.csv", pits(range(60, 90)), header="pit_volume")
+    field.ingest("--timezone", "Europe/Oslo", "--unit", "pit_volume=m3")
+    before = field.readings()["export"]
+    field.ingest("--well", "North")
+    assert min(before) == 0 and field.readings() == {"North": before}
+
+
+@pytest.mark.parametrize("well", slow_but([0, 1]), ids=["its name is mended", "the rig's next well"])
+def test_a_file_keeps_its_zone_when_its_column_names_a_new_well(field, well):
+    field.save("export.csv", pits(range(60, 90)), "Nroth")
+    field.ingest("--timezone", "Europe/Oslo")
+    field.save("export.csv", pits(range(60, 90), well), "North")
+    field.ingest()
+    assert list(field.readings()["North"]) == list(range(30))

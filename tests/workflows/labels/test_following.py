@@ -5,6 +5,7 @@ import pytest
 
 import lcspark
 from lcspark.workflows.ingest import job
+from tests.lake.support import slow_but
 from tests.report.support import START, as_csv, steady_well
 from tests.workflows.ingest.field import Field
 
@@ -53,8 +54,8 @@ CORRECTIONS = [
 ]
 
 
-@pytest.mark.parametrize("withdrawn", [False, True])
-@pytest.mark.parametrize(("options", "well", "hours"), CORRECTIONS)
+@pytest.mark.parametrize("withdrawn", slow_but([False, True]))
+@pytest.mark.parametrize(("options", "well", "hours"), slow_but(CORRECTIONS, CORRECTIONS[1]))
 def test_a_corrected_name_or_zone_takes_labels_and_verdicts_along(field, tmp_path, options, well, hours, withdrawn):
     path = save(field, "A.csv", steady_well("A", 2, (1, 0.2, 0.3)))
     night(field)
@@ -69,6 +70,7 @@ def test_a_corrected_name_or_zone_takes_labels_and_verdicts_along(field, tmp_pat
         assert table(field, "SELECT well, verdict FROM judged_events").values.tolist() == [[well, "dismissed"]]
 
 
+@pytest.mark.slow
 def test_a_verdict_given_between_the_correction_and_the_next_night_follows_too(field):
     save(field, "A.csv", steady_well("A", 2, (1, 0.2, 0.3)))
     night(field)
@@ -78,6 +80,7 @@ def test_a_verdict_given_between_the_correction_and_the_next_night_follows_too(f
     assert table(field, "FROM judged_events").verdict.tolist() == ["dismissed"]
 
 
+@pytest.mark.slow
 def test_labels_follow_though_the_ingest_was_killed_first_and_through_two_corrections(field, tmp_path, monkeypatch):
     save(field, "A.csv", steady_well("A", 2, (1, 0.2, 0.3)))
     night(field)
@@ -89,6 +92,7 @@ def test_labels_follow_though_the_ingest_was_killed_first_and_through_two_correc
     assert table(field, "FROM judged_events").verdict.tolist() == ["dismissed"]
 
 
+@pytest.mark.slow
 def test_only_the_labels_of_the_files_that_moved_go_with_them(field, tmp_path):
     readings = steady_well("A", 3, (1, 0.2, 0.3))
     paths = [save(field, f"{hour}.csv", readings[720 * hour : 720 * (hour + 1)]) for hour in range(3)]
@@ -98,6 +102,20 @@ def test_only_the_labels_of_the_files_that_moved_go_with_them(field, tmp_path):
     assert labels(field) == [("A", 0, 1, "normal"), ("B", 1, 3, "normal"), ("B", 1, 1.2, "loss")]
 
 
+@pytest.mark.parametrize(("zone", "hours"), slow_but([("Etc/GMT+1", 1), ("Etc/GMT-1", -1)]))
+def test_labels_move_once_when_a_wells_files_are_corrected_in_turn(field, tmp_path, zone, hours):
+    readings = steady_well("A", 6)
+    paths = [save(field, "first.csv", readings[:2160]), save(field, "second.csv", readings[2160:])]
+    field.ingest("--well", "A")
+    rows = [f"A,{START + at * HOUR:%F %T},{START + (at + 0.25) * HOUR:%F %T}\n" for at in (2.5, 3.5)]
+    (tmp_path / "labels.csv").write_text("well,start,end\n" + "".join(rows))
+    field.run("label", tmp_path / "labels.csv")
+    for path in paths[::hours]:
+        field.run("ingest", path, "--well", "A", "--timezone", zone)
+    assert labels(field) == [("A", at + hours, at + hours + 0.25, "loss") for at in (2.5, 3.5)]
+
+
+@pytest.mark.slow
 def test_labels_stay_when_only_a_log_without_pits_or_returns_moves(field, tmp_path):
     readings = steady_well("A", 2, (1, 0.2, 0.3))
     pressure = save(field, "pressure.csv", readings[["well", "time", "spp"]])
@@ -118,7 +136,7 @@ def test_each_side_of_a_clock_change_moves_by_its_own_offset(field, tmp_path):
     assert [f"{at:%H:%M}" for at in table(field, "FROM labels ORDER BY ALL").start_time] == ["00:10", "02:10"]
 
 
-@pytest.mark.parametrize("from_an_old_export", [False, True])
+@pytest.mark.parametrize("from_an_old_export", slow_but([False, True]))
 def test_a_dismissed_event_that_grows_is_counted_and_reviewed_again(field, tmp_path, from_an_old_export):
     readings = steady_well("A", 2.5, (1, 0.6, 0.2))
     save(field, "A.csv", readings[:765])
@@ -140,6 +158,7 @@ def test_a_dismissed_event_that_grows_is_counted_and_reviewed_again(field, tmp_p
     assert table(field, "losses_by_month").volume_m3.item() == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("verdict", "hours"), [("dismiss", 0.1), ("confirm", 0.6)])
 def test_a_dismissed_event_that_only_ends_and_a_confirmed_one_that_grows_keep_their_verdicts(field, verdict, hours):
     readings = steady_well("A", 2.5, (1, hours, 0.2))

@@ -8,7 +8,7 @@ import pytest
 from lcspark.domain.support.spreadsheet import write_csv
 from lcspark.domain.tables import EVENTS
 from lcspark.workflows.labels.job import known_labels
-from tests.lake.support import files_under
+from tests.lake.support import files_under, slow_but
 
 HEADER = "well,start_time,end_time,label\n"
 ONE_LOSS = [("A", "01:10:00", "02:05:00", "loss")]
@@ -188,7 +188,7 @@ def test_verdicts_become_labels_and_the_latest_stands(add, run_cli, lake):
     assert "no verdict column" in add("event_id,well,onset_time,end_time\ne2,B,2025-01-01T08:00Z,\n")[2]
 
 
-@pytest.mark.parametrize("name", ["=A", "+A", "-A", "@A"])
+@pytest.mark.parametrize("name", slow_but(["=A", "+A", "-A", "@A"]))
 def test_an_exported_well_that_looks_like_a_formula_is_taken_back(add, run_cli, lake, tmp_path, name):
     (tmp_path / "rig.csv").write_text("time,pit_volume (m3)\n2025-01-01 01:00:00,50\n2025-01-01 01:20:00,49\n")
     run_cli("ingest", tmp_path / "rig.csv", "--lake", lake.uri, f"--well={name}")
