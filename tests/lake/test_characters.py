@@ -49,6 +49,7 @@ def assert_works(run_cli, log, place, name):
         assert len(delta_rows(lake, table)) == 720
 
 
+@pytest.mark.slow
 def test_all_other_characters_work(run_cli, log, tmp_path):
     assert_works(run_cli, log, tmp_path / all_but(REFUSED), all_but(REFUSED))
 
@@ -68,6 +69,7 @@ def test_it_is_the_full_path_that_counts(run_cli, log, tmp_path, monkeypatch):
     assert not list(folder.iterdir())
 
 
+@pytest.mark.slow
 def test_a_candidates_name_that_delta_misreads_is_refused(run_cli, log, tmp_path):
     lake = tmp_path / "lake"
     assert run_cli("ingest", log, "--lake", lake)[0] == run_cli("nightly", "--no-spark", "--lake", lake)[0] == 0

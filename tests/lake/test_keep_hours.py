@@ -73,11 +73,13 @@ def test_files_replaced_8_days_ago_outlast_a_month_but_not_a_week(lake, run, rep
     assert_same_as_scan(Lake(lake), rig("B", 1))
 
 
+@pytest.mark.slow
 def test_parts_and_saves_are_aged_from_when_they_were_replaced(lake, run, replaced):
     run("compact", "--keep-hours", 1)
     assert replaced <= data_files(lake)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("was_seen", [True, False])
 def test_files_outlast_the_commits_that_replaced_them(lake, run, replaced, tmp_path, was_seen):
     if was_seen:

@@ -15,7 +15,7 @@ from lcspark.lake.scoring import scoring_ledger
 from lcspark.lake.tables import PRIVATE
 from lcspark.workflows.ingest.job import ingest
 from lcspark.workflows.nightly.job import nightly
-from tests.lake.support import assert_same_as_scan, export, files_under, rig
+from tests.lake.support import assert_same_as_scan, export, files_under, rig, slow_but
 
 WELL = ("A", 30)  # it has a loss
 
@@ -109,7 +109,7 @@ def test_every_table_that_a_ledger_publishes_is_known_as_such(lake):
         assert edits.is_published(table.name) != table.name.startswith(PRIVATE)
 
 
-@pytest.mark.parametrize("edit", RESULT_EDITS)
+@pytest.mark.parametrize("edit", slow_but(RESULT_EDITS, "renamed column", "deletion vectors"))
 def test_a_result_table_is_refused_until_the_next_run_restores_it(edit, lake, scored, run, tmp_path):
     losses, report = run("sql", "losses_by_month"), run("report", "--out", tmp_path / "report")
     RESULT_EDITS[edit](lake / "events")
@@ -159,13 +159,15 @@ def delete_with_a_deletion_vector(path):
 
 @pytest.mark.parametrize(
     ("edit", "version"),
-    [
-        (lambda path: DeltaTable(path).delete("well = 'A'"), 1),
-        (lambda path: DeltaTable(path).delete("spp > 1000"), 1),
-        (lambda path: DeltaTable(path).restore(0), 1),
-        (renamed("spp"), 1),
-        (delete_with_a_deletion_vector, 2),
-    ],
+    slow_but(
+        [
+            (lambda path: DeltaTable(path).delete("well = 'A'"), 1),
+            (lambda path: DeltaTable(path).delete("spp > 1000"), 1),
+            (lambda path: DeltaTable(path).restore(0), 1),
+            (renamed("spp"), 1),
+            (delete_with_a_deletion_vector, 2),
+        ]
+    ),
 )
 def test_rows_taken_out_of_readings_never_return_in_silence(edit, version, lake, run):
     edit(lake / "readings")
@@ -187,7 +189,7 @@ def test_deleting_the_folder_of_edited_readings_mends_them(lake, run):
     assert_same_as_scan(Lake(lake), rig(*WELL))
 
 
-@pytest.mark.parametrize("edit", FORMS)
+@pytest.mark.parametrize("edit", slow_but(FORMS))
 def test_the_form_of_readings_is_restored(edit, lake, scored, run):
     FORMS[edit](lake / "readings")
     assert run("nightly", "--no-spark")[0] == 0
@@ -212,7 +214,7 @@ def label(run, tmp_path):
 KEPT_EDITS = FORMS | {"partitioned": PARTITIONED}
 
 
-@pytest.mark.parametrize("edit", KEPT_EDITS)
+@pytest.mark.parametrize("edit", slow_but(KEPT_EDITS))
 def test_labels_and_verdicts_outlive_a_change_of_form(edit, lake, run, label):
     judged = run("sql", "SELECT verdict FROM judged_events")
     for table in ("labels", "verdicts"):
@@ -222,7 +224,7 @@ def test_labels_and_verdicts_outlive_a_change_of_form(edit, lake, run, label):
     assert list(lcspark.sql("FROM labels", lake)["label"]) == ["loss", "loss"]
 
 
-@pytest.mark.parametrize("edit", [edit for edit in FORMS if edit != "constraint"])
+@pytest.mark.parametrize("edit", slow_but([edit for edit in FORMS if edit != "constraint"]))
 def test_a_change_to_the_form_of_runs_stops_no_run(edit, lake, run):
     FORMS[edit](lake / "runs")
     assert run("nightly", "--no-spark")[0] == 0
@@ -240,12 +242,14 @@ def test_a_users_own_column_and_numbers_that_became_floats_are_kept(lake, label)
 
 @pytest.mark.parametrize(
     ("edit", "cause"),
-    [
-        (renamed("label"), "dropped or renamed the column label"),
-        (overwritten(lambda rows: rows.drop_columns("source")), "restore the table to version 1"),
-        (retyped("start_time", pa.int64()), "changed the column start_time"),
-        (ROW_TRACKING, "a Delta feature"),
-    ],
+    slow_but(
+        [
+            (renamed("label"), "dropped or renamed the column label"),
+            (overwritten(lambda rows: rows.drop_columns("source")), "restore the table to version 1"),
+            (retyped("start_time", pa.int64()), "changed the column start_time"),
+            (ROW_TRACKING, "a Delta feature"),
+        ]
+    ),
 )
 def test_labels_that_cannot_be_used_are_refused_and_left_as_they_are(edit, cause, lake, run, label):
     edit(lake / "labels")

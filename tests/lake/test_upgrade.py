@@ -16,7 +16,7 @@ from lcspark.lake.intake import Intake
 from lcspark.lake.ledger import Ledger
 from lcspark.lake.series import DataFile, SeriesTable
 from lcspark.lake.tables import FORMAT
-from tests.lake.support import FORMAT_1, delta_rows, export, files_under
+from tests.lake.support import FORMAT_1, delta_rows, export, files_under, slow_but
 
 # The command line, with a column `later` second in the results and in some small tables.
 LATER_RELEASE = """
@@ -64,12 +64,13 @@ def test_reading_an_old_lake_writes_nothing(old, run_cli, tmp_path):
     assert files_under(old) == before and stored_format(old) == 1
 
 
-@pytest.mark.parametrize("command", [["nightly", "--no-spark"], ["compact"], ["withdraw", "--well", "A"]])
+@pytest.mark.parametrize("command", slow_but([["nightly", "--no-spark"], ["compact"], ["withdraw", "--well", "A"]]))
 def test_the_first_write_raises_the_format(old, run_cli, command):
     assert run_cli(*command, "--lake", old)[0] == 0
     assert stored_format(old) == FORMAT > 1
 
 
+@pytest.mark.slow
 def test_new_columns_are_null_in_sql_at_once_and_in_delta_after_a_run(old, tmp_path):
     shutil.copytree(old / "daily", old / "candidates/other/daily")
     rows = {"scores": 720, "daily": 2, "candidates/other/daily": 2, "well_settings": 1, "runs": 2}

@@ -8,6 +8,7 @@ import pytest
 from safetensors.numpy import load_file
 
 from lcspark import models
+from tests.lake.support import slow_but
 
 ESTIMATORS = Path(__file__).parent / "0.1.0" / "estimators"
 SETTINGS = json.loads((ESTIMATORS / "settings.json").read_text())
@@ -29,7 +30,7 @@ def load(name):
     return getattr(models, name).load(ESTIMATORS / f"{name}.safetensors")
 
 
-@pytest.mark.parametrize("name", SETTINGS)
+@pytest.mark.parametrize("name", slow_but(SETTINGS, "SVM", "XGBoost", "RandomForest"))
 def test_an_estimator_keeps_its_settings_and_its_answers(name):
     loaded = load(name)
     assert {setting: loaded.get_params()[setting] for setting in SETTINGS[name]} == SETTINGS[name]

@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from tests.lake.support import slow_but
+
 MODELS = Path(__file__).parent / "0.1.0" / "models"
 BOOSTED = ["boosted", "boosted-afresh"]
 CLASSIFIERS = ["svm", "knn", "logistic", "ann", "xgboost", "forest"]
@@ -22,7 +24,7 @@ def check_scores(run_cli, out, name, well):
     np.testing.assert_allclose(now["probability"], then["probability"], rtol=1e-4)
 
 
-@pytest.mark.parametrize("name", [*BOOSTED, *CLASSIFIERS, *NETWORKS])
+@pytest.mark.parametrize("name", slow_but([*BOOSTED, *CLASSIFIERS, *NETWORKS], *BOOSTED, "xgboost", "forest"))
 def test_a_model_keeps_its_name_and_its_scores(name, run_cli, tmp_path):
     check_scores(run_cli, tmp_path, name, "well.csv.gz")
 
