@@ -54,12 +54,12 @@ _NO_VOLUME = ("unknown", "?")
 class LabelColumns:
     """`claims` gives the header of a role, where it is not one of the usual ones."""
 
-    def __init__(self, path: Path, claims: Mapping[str, str]) -> None:
+    def __init__(self, path: Path, claims: Mapping[str, str], decimal: str | None) -> None:
         if unknown := sorted(set(claims) - set(HEADERS)):
             raise InputError(f"a file of labels has no column for {unknown[0]!r}; use one of {', '.join(HEADERS)}")
         wanted = HEADERS | {role: (header,) for role, header in claims.items()}
         usual = list(dict.fromkeys(header for headers in wanted.values() for header in headers))
-        self._table = read_columns(path, usual)
+        self._table, self._decimal = read_columns(path, usual), decimal
         self._headers = {
             role: found[0]
             for role, headers in wanted.items()
@@ -124,7 +124,7 @@ class LabelColumns:
             if self.has(role):
                 texts = self.texts(role)
                 rows = rows[[_plain(text) not in _NO_VOLUME for text in texts[rows]]] if len(rows) else rows
-                numbers = to_numbers(self.cells(role).take(rows), decimal_mark(texts), unit=unit)
+                numbers = to_numbers(self.cells(role).take(rows), self._decimal or decimal_mark(texts), unit=unit)
                 if numbers.unreadable and strict:
                     row = rows[np.argmax(texts[rows] == numbers.example.strip())] + 1
                     raise InputError(

@@ -42,8 +42,8 @@ ZoneOf = Callable[[str], str | None]
 
 
 class LabelFile:
-    def __init__(self, path: Path, claims: Mapping[str, str]) -> None:
-        self.path, self.columns = path, LabelColumns(path, claims)
+    def __init__(self, path: Path, claims: Mapping[str, str], decimal: str | None = None) -> None:
+        self.path, self.columns = path, LabelColumns(path, claims, decimal)
 
     def statements(
         self, wells_named: WellsNamed, zone_of: ZoneOf, order: DateOrder | None, event_ids: Container[str]

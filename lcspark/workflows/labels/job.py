@@ -58,8 +58,9 @@ def label(
     rest_normal: bool = False,
     replace: bool = False,
 ) -> Labelled:
-    """`rule` may give the well, the time zone and the date order. The zone defaults to that of each well's readings."""
-    rule, wells, file = rule or FileRule(), StoredWells(lake), LabelFile(path, claims or {})
+    """`rule` may give the well, the zone, the date order and the decimal mark. Each well's zone is the default."""
+    rule, wells = rule or FileRule(), StoredWells(lake)
+    file = LabelFile(path, claims or {}, rule.decimal)
     holds_verdicts, source = file.columns.holds_verdicts, str(path.absolute())
     if holds_verdicts:
         check_suits_verdicts(tolerance, rest_normal, replace)

@@ -43,6 +43,15 @@ def test_a_volume_may_have_its_unit_or_be_unknown(add, lake):
     assert known_labels(lake)["volume_m3"].to_pylist() == [2, None, None]
 
 
+@pytest.mark.parametrize(("mark", "volume"), [(",", 2.567), (".", 2567)])
+def test_a_profile_settles_a_volume_that_could_be_read_either_way(add, lake, tmp_path, mark, volume):
+    text = "well;start;end;volume (m3)\nA;2025-01-01 01:10;2025-01-01 02:05;2,567\n"
+    assert "in a --profile" in " ".join(add(text)[2].split())
+    (profile := tmp_path / "profile.toml").write_text(f'[[files]]\ndecimal = "{mark}"\n')
+    assert add(text, "--profile", profile)[0] == 0
+    assert known_labels(lake)["volume_m3"].to_pylist() == [volume]
+
+
 def at(hour, minute=0):
     return datetime(2025, 1, 1, hour, minute, tzinfo=UTC)
 
