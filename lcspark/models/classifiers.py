@@ -6,6 +6,7 @@ prediction, here and in the detector alike.
 
 import warnings
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -82,16 +83,16 @@ class Classifier(ClassifierMixin, SavedEstimator):
         self.scorer_ = CompiledClassifier(self.form, arrays)
 
 
+@dataclass(eq=False, repr=False)
 class SVM(Classifier):
     """Margins become probabilities by Platt's sigmoid, fitted on margins of rows that were held out."""
 
     form = "support_vectors"
 
-    def __init__(self, kernel: str = "rbf", C: float = 10, gamma: float = 0.01, scaling: Scaling = "standard") -> None:
-        self.kernel = kernel
-        self.C = C
-        self.gamma = gamma
-        self.scaling = scaling
+    kernel: str = "rbf"
+    C: float = 10
+    gamma: float = 0.01
+    scaling: Scaling = "standard"
 
     def _learn(self, rows: np.ndarray, is_loss: np.ndarray) -> dict[str, np.ndarray]:
         kernel = _choose("kernel", self.kernel, {name: place for place, name in enumerate(SVM_KERNELS)})
@@ -106,18 +107,16 @@ class SVM(Classifier):
         return {"vectors": machine.support_vectors_.T, "duals": machine.dual_coef_[0], "settings": np.array(settings)}
 
 
+@dataclass(eq=False, repr=False)
 class KNN(Classifier):
     """The paper gives no power for its Minkowski distance. Ours is 3, since 1 and 2 are its other two choices."""
 
     form = "neighbours"
 
-    def __init__(
-        self, n_neighbors: int = 5, metric: str = "euclidean", weights: str = "distance", scaling: Scaling = "standard"
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.metric = metric
-        self.weights = weights
-        self.scaling = scaling
+    n_neighbors: int = 5
+    metric: str = "euclidean"
+    weights: str = "distance"
+    scaling: Scaling = "standard"
 
     def _learn(self, rows: np.ndarray, is_loss: np.ndarray) -> dict[str, np.ndarray]:
         if not isinstance(self.n_neighbors, int | np.integer) or not 1 <= self.n_neighbors <= len(rows):
@@ -127,22 +126,15 @@ class KNN(Classifier):
         return {"vectors": rows.T, "is_loss": is_loss, "settings": np.array([self.n_neighbors, power, by_distance])}
 
 
+@dataclass(eq=False, repr=False)
 class Logistic(Classifier):
     form = "layers"
 
-    def __init__(
-        self,
-        penalty: str = "l2",
-        C: float = 1,
-        solver: str = "lbfgs",
-        scaling: Scaling = "standard",
-        random_state: int | None = 0,
-    ) -> None:
-        self.penalty = penalty
-        self.C = C
-        self.solver = solver
-        self.scaling = scaling
-        self.random_state = random_state
+    penalty: str = "l2"
+    C: float = 1
+    solver: str = "lbfgs"
+    scaling: Scaling = "standard"
+    random_state: int | None = 0
 
     def _learn(self, rows: np.ndarray, is_loss: np.ndarray) -> dict[str, np.ndarray]:
         l1_ratio = _choose("penalty", self.penalty, {"l2": 0.0, "elasticnet": 0.5, "l1": 1.0})
@@ -152,24 +144,16 @@ class Logistic(Classifier):
         return {"weights_0": fitted.coef_.T, "biases_0": fitted.intercept_}
 
 
+@dataclass(eq=False, repr=False)
 class ANN(Classifier):
     form = "layers"
 
-    def __init__(
-        self,
-        layers: int = 2,
-        units: int = 32,
-        learning_rate: float = 1e-3,
-        epochs: int = 50,
-        scaling: Scaling = "standard",
-        random_state: int | None = 0,
-    ) -> None:
-        self.layers = layers
-        self.units = units
-        self.learning_rate = learning_rate
-        self.epochs = epochs
-        self.scaling = scaling
-        self.random_state = random_state
+    layers: int = 2
+    units: int = 32
+    learning_rate: float = 1e-3
+    epochs: int = 50
+    scaling: Scaling = "standard"
+    random_state: int | None = 0
 
     def _learn(self, rows: np.ndarray, is_loss: np.ndarray) -> dict[str, np.ndarray]:
         fitted = MLPClassifier(
@@ -184,26 +168,17 @@ class ANN(Classifier):
         return weights | {f"biases_{layer}": array for layer, array in enumerate(fitted.intercepts_)}
 
 
+@dataclass(eq=False, repr=False)
 class XGBoost(Classifier):
     form = "trees"
 
-    def __init__(
-        self,
-        n_estimators: int = 200,
-        learning_rate: float = 0.1,
-        max_depth: int = 4,
-        subsample: float = 0.8,
-        colsample_bytree: float = 0.8,
-        scaling: Scaling = "standard",
-        random_state: int | None = 0,
-    ) -> None:
-        self.n_estimators = n_estimators
-        self.learning_rate = learning_rate
-        self.max_depth = max_depth
-        self.subsample = subsample
-        self.colsample_bytree = colsample_bytree
-        self.scaling = scaling
-        self.random_state = random_state
+    n_estimators: int = 200
+    learning_rate: float = 0.1
+    max_depth: int = 4
+    subsample: float = 0.8
+    colsample_bytree: float = 0.8
+    scaling: Scaling = "standard"
+    random_state: int | None = 0
 
     def _learn(self, rows: np.ndarray, is_loss: np.ndarray) -> dict[str, np.ndarray]:
         from xgboost import XGBClassifier
@@ -212,18 +187,16 @@ class XGBoost(Classifier):
         return tree_arrays(XGBClassifier(**settings, n_jobs=1).fit(rows, is_loss).get_booster())
 
 
+@dataclass(eq=False, repr=False)
 class RandomForest(Classifier):
     """The wavelet paper's baseline, grown in one round of XGBoost. Its share of votes maps evenly to log odds."""
 
     form = "trees"
 
-    def __init__(
-        self, n_estimators: int = 100, max_depth: int = 8, scaling: Scaling = "standard", random_state: int | None = 0
-    ) -> None:
-        self.n_estimators = n_estimators
-        self.max_depth = max_depth
-        self.scaling = scaling
-        self.random_state = random_state
+    n_estimators: int = 100
+    max_depth: int = 8
+    scaling: Scaling = "standard"
+    random_state: int | None = 0
 
     def _learn(self, rows: np.ndarray, is_loss: np.ndarray) -> dict[str, np.ndarray]:
         import xgboost

@@ -17,6 +17,8 @@ FORMAT = 1
 
 
 class SavedEstimator(BaseEstimator):
+    """Each is a dataclass of its settings, with `eq` and `repr` off so that it keeps scikit-learn's."""
+
     def _fitted(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         """What `fit` learned, as JSON and as arrays."""
         raise NotImplementedError

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -22,6 +23,7 @@ from lcspark.signals.distances import Normalisation
 _CASES_A_TASK = 256
 
 
+@dataclass(eq=False, repr=False)
 class ShapeletTransform(TransformerMixin, SavedEstimator):
     """Cases are (case, channel, time), or (case, time) for one channel; there may be any number of classes.
 
@@ -29,23 +31,13 @@ class ShapeletTransform(TransformerMixin, SavedEstimator):
     After `fit`, `shapelets_` lists the shapelets in the order of the transform's columns.
     """
 
-    def __init__(
-        self,
-        n_shapelets: int = 3,
-        min_length: int = 20,
-        max_length: int | None = 80,
-        normalise: Normalisation = "centre",
-        n_candidates: int = 10_000,
-        random_state: int | None = 0,
-        n_jobs: int | None = -1,
-    ) -> None:
-        self.n_shapelets = n_shapelets
-        self.min_length = min_length
-        self.max_length = max_length
-        self.normalise = normalise
-        self.n_candidates = n_candidates
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    n_shapelets: int = 3
+    min_length: int = 20
+    max_length: int | None = 80
+    normalise: Normalisation = "centre"
+    n_candidates: int = 10_000
+    random_state: int | None = 0
+    n_jobs: int | None = -1
 
     def fit(
         self,

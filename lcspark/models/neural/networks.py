@@ -1,5 +1,6 @@
 """The fusion network and its recurrent baselines, as classifiers of (case, channel, time)."""
 
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar, Literal, Self, get_args
 
@@ -43,6 +44,7 @@ def _jittered(batch: Tensor, normal: Tensor, strength: float, random: np.random.
     return batch * torch.exp(_JITTER_LOG_GAIN * strength * draw(channels, cases)) + strength * added
 
 
+@dataclass(eq=False, repr=False)
 class Network(ClassifierMixin, NeuralEstimator):
     """Two classes: the loss is the one named "loss", or else the greater. `iterations` counts batches.
 
@@ -54,25 +56,14 @@ class Network(ClassifierMixin, NeuralEstimator):
     counts = ("width", "iterations")
     form: ClassVar[str]
 
-    def __init__(
-        self,
-        width: int = 16,
-        iterations: int = 1000,
-        batch_size: int = 128,
-        learning_rate: float = 3e-3,
-        l1: L1 = "mean",
-        jitter: float = 0.0,
-        scaling: Scaling = "standard",
-        random_state: int | None = 0,
-    ) -> None:
-        self.width = width
-        self.iterations = iterations
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.l1 = l1
-        self.jitter = jitter
-        self.scaling = scaling
-        self.random_state = random_state
+    width: int = 16
+    iterations: int = 1000
+    batch_size: int = 128
+    learning_rate: float = 3e-3
+    l1: L1 = "mean"
+    jitter: float = 0.0
+    scaling: Scaling = "standard"
+    random_state: int | None = 0
 
     def check_settings(self, workers: int = 1) -> None:
         super().check_settings(workers)
@@ -131,8 +122,8 @@ class Network(ClassifierMixin, NeuralEstimator):
             raise InputError(f"the network was fitted on {self.facts_['channels']} channels, not {cases.shape[1]}")
         return self.scorer_.log_odds(cases)
 
-    predict_proba: Any = Classifier.predict_proba
-    predict: Any = Classifier.predict
+    predict_proba: ClassVar[Any] = Classifier.predict_proba
+    predict: ClassVar[Any] = Classifier.predict
 
 
 class FusionNet(Network):

@@ -1,5 +1,6 @@
 """RCGAN (Esteban, Hyland and Rätsch, 2017): a recurrent generator and discriminator, both told the class."""
 
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
 
@@ -18,28 +19,19 @@ from lcspark.models.neural.gru import recurrent
 _DISTRIBUTION_WEIGHT = 3
 
 
+@dataclass(eq=False, repr=False)
 class RCGAN(Generator):
     """Learns cases of (case, channel, time) with their classes `y`. Every class is drawn equally often."""
 
     counts = ("hidden", "noise", "layers", "iterations")
 
-    def __init__(
-        self,
-        hidden: int = 32,
-        noise: int = 16,
-        layers: int = 2,
-        batch_size: int = 128,
-        iterations: int = 5_000,
-        random_state: int | None = 0,
-        learning_rate: float = 2e-3,
-    ) -> None:
-        self.hidden = hidden
-        self.noise = noise
-        self.layers = layers
-        self.batch_size = batch_size
-        self.iterations = iterations
-        self.random_state = random_state
-        self.learning_rate = learning_rate
+    hidden: int = 32
+    noise: int = 16
+    layers: int = 2
+    batch_size: int = 128
+    iterations: int = 5_000
+    random_state: int | None = 0
+    learning_rate: float = 2e-3
 
     @property
     def classes_(self) -> np.ndarray:

@@ -1,5 +1,6 @@
 """TimeGAN (Yoon, Jarrett and van der Schaar, 2019): a GAN in the latent space of a recurrent autoencoder."""
 
+from dataclasses import dataclass
 from functools import partial
 from typing import Self
 
@@ -20,6 +21,7 @@ _RECONSTRUCTION_WEIGHT, _SUPERVISED_WEIGHT, _DISTRIBUTION_WEIGHT = 10, 10, 10
 _JOINT_SUPERVISED_WEIGHT = 0.1  # in the autoencoder's loss
 
 
+@dataclass(eq=False, repr=False)
 class TimeGAN(Generator):
     """Learns cases of (case, channel, time), and optionally `static` features of (case, feature).
 
@@ -29,23 +31,13 @@ class TimeGAN(Generator):
 
     counts = ("hidden", "noise", "iterations")
 
-    def __init__(
-        self,
-        hidden: int = 24,
-        noise: int = 32,
-        batch_size: int = 128,
-        iterations: int = 20_000,
-        random_state: int | None = 0,
-        learning_rate: float = 1e-3,
-        gamma: float = 1.0,
-    ) -> None:
-        self.hidden = hidden
-        self.noise = noise
-        self.batch_size = batch_size
-        self.iterations = iterations
-        self.random_state = random_state
-        self.learning_rate = learning_rate
-        self.gamma = gamma
+    hidden: int = 24
+    noise: int = 32
+    batch_size: int = 128
+    iterations: int = 20_000
+    random_state: int | None = 0
+    learning_rate: float = 1e-3
+    gamma: float = 1.0
 
     def check_settings(self, workers: int = 1) -> None:
         super().check_settings(workers)
