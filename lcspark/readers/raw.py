@@ -6,8 +6,8 @@ from typing import NamedTuple, TypeAlias
 
 import pyarrow as pa
 
+from lcspark.domain.support.digest import digest
 from lcspark.readers import limits
-from lcspark.readers.plan.layout import digest
 from lcspark.readers.problems import Tally
 
 Cells: TypeAlias = pa.Array | pa.ChunkedArray

@@ -16,12 +16,12 @@ import pyarrow.parquet as pq
 
 from lcspark.detector import SCORING_VERSION
 from lcspark.detector.scorers.boosted import Shapelets
+from lcspark.domain.support.digest import digest
 from lcspark.domain.support.progress import Progress, no_progress
 from lcspark.evaluation.splits import TooFewLabels, well_folds
 from lcspark.lake import Lake
 from lcspark.lake.store import Store
 from lcspark.lake.tables import PRIVATE, racing, until_not_overtaken
-from lcspark.readers.plan.layout import digest
 from lcspark.training.config import Evaluation
 from lcspark.training.data.preparing import need_both_classes, residual_shapelets
 from lcspark.training.data.wells import LabelledField, LabelledWell, labelled_field

@@ -1,12 +1,11 @@
 """How one source's columns are read for one well: settled once, kept in the lake and reused."""
 
-import hashlib
-import json
 from dataclasses import dataclass, field
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from lcspark.domain.support.digest import digest
 from lcspark.readers.problems import Problem
 from lcspark.readers.profile import DateOrder, FileRule
 from lcspark.readers.sources import Source
@@ -73,7 +72,3 @@ class Plan:
             ),
         ]
         return digest(facts)
-
-
-def digest(facts: object) -> str:
-    return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:16]

@@ -8,11 +8,12 @@ from functools import cached_property, lru_cache
 from lcspark.domain import units
 from lcspark.domain.channels import CHANNELS, LOSS_CHANNELS
 from lcspark.domain.errors import InputError
+from lcspark.domain.support.digest import digest
 from lcspark.readers.channels import names
 from lcspark.readers.channels.evidence import Evidence, joined
 from lcspark.readers.plan.choice import Choice, choose_channels
 from lcspark.readers.plan.date_orders import DateOrders
-from lcspark.readers.plan.layout import Layout, Plan, digest
+from lcspark.readers.plan.layout import Layout, Plan
 from lcspark.readers.plan.survey import LogSurvey, Survey
 from lcspark.readers.plan.well_names import Naming, keep_wells_apart, name_well
 from lcspark.readers.problems import Problem, quoted

@@ -14,13 +14,13 @@ from lcspark.domain.channels import CHANNELS
 from lcspark.domain.errors import InputError
 from lcspark.domain.grid import BIN_US
 from lcspark.domain.settings import WellSettings
+from lcspark.domain.support.digest import digest
 from lcspark.evaluation.truth import UNKNOWN, Truth
 from lcspark.lake import Lake
 from lcspark.lake.intake import READINGS, readings_ledger
 from lcspark.lake.series import DataFile
 from lcspark.lake.settings import kept_settings
 from lcspark.lake.store import Store
-from lcspark.readers.plan.layout import digest
 from lcspark.simulate import SimulatedWell
 from lcspark.workflows.labels.job import known_labels
 

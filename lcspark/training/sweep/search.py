@@ -10,12 +10,12 @@ import pyarrow as pa
 
 from lcspark.detector import SCORING_VERSION
 from lcspark.domain.errors import InputError
+from lcspark.domain.support.digest import digest
 from lcspark.domain.support.progress import Progress, no_progress
 from lcspark.evaluation.figures import Figures
 from lcspark.lake import Lake
 from lcspark.lake.catalog import TRIALS
 from lcspark.lake.tables import PRIVATE
-from lcspark.readers.plan.layout import digest
 from lcspark.training import fitting
 from lcspark.training.config import Evaluation, TrainConfig
 from lcspark.training.data.wells import labelled_field

@@ -6,6 +6,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from lcspark.domain.support.digest import digest
 from lcspark.lake import Lake
 from lcspark.lake.intake import Taken
 from lcspark.lake.tables import storable
@@ -18,7 +19,6 @@ from lcspark.readers import (
     find_sources,
     survey_sources,
 )
-from lcspark.readers.plan.layout import digest
 from lcspark.readers.sources import is_delta_table
 from lcspark.workflows.engine import reason_for
 from lcspark.workflows.ingest.content import Content, content_of
