@@ -15,21 +15,11 @@ from lcspark.domain.channels import CHANNELS
 from lcspark.domain.errors import InputError
 from lcspark.domain.settings import FieldSettings, ZoneName
 from lcspark.domain.support.places import local_path
+from lcspark.readers.channels.names import ROLES, vocabulary
 from lcspark.readers.settings_file import first_cause, load_settings
 
 DateOrder = Literal["mdy", "dmy", "ymd"]
-ROLES = ("time", "date", "well")
 _WITS_SYSTEMS = ("metric", "fps")
-_WITS_UNITS = {
-    "pit_volume": ("m3", "bbl"),
-    **dict.fromkeys(["flow_out", "flow_in"], ("L/min", "gal/min")),
-    "spp": ("kPa", "psi"),
-    **dict.fromkeys(["hook_load", "wob"], ("kdaN", "klbf")),
-    "torque": ("kN*m", "kft*lbf"),
-    "rop": ("m/h", "ft/h"),
-    **dict.fromkeys(["bit_depth", "hole_depth", "block_height"], ("m", "ft")),
-    **dict.fromkeys(["density_in", "density_out"], ("kg/m3", "ppg")),
-}
 
 
 class FileRule(BaseModel):
@@ -89,7 +79,7 @@ class FileRule(BaseModel):
         if system := given.pop("wits", "").lower():
             if system not in _WITS_SYSTEMS:
                 raise ValueError(f"the units of WITS are {' or '.join(_WITS_SYSTEMS)}, not {system!r}")
-            given = {channel: both[_WITS_SYSTEMS.index(system)] for channel, both in _WITS_UNITS.items()} | given
+            given = {name: wits[system] for name in CHANNELS if (wits := vocabulary()[name].get("wits"))} | given
         for channel, unit in given.items():
             if known_units.conversion(unit, channel) is None:
                 raise ValueError(f"{unit!r} is not a known unit of {channel}; use {known_units.examples(channel)}")

@@ -152,14 +152,14 @@ class RowMaker:
 
 def too_high(readings: pa.Table, channel: str) -> int:
     """How many values no rig has."""
-    most = names.vocabulary()["implausible_above"][channel]
+    most = names.vocabulary()[channel]["most"]
     return sum(int(np.count_nonzero(it.to_numpy(zero_copy_only=False) > most)) for it in readings[channel].chunks)
 
 
 def doubts_on_units(readings: pa.Table, channels: Iterable[str], layout: Layout) -> list[str]:
     """A wrong unit often shows as values that no rig has."""
     return [
-        f"{channel} is mostly over {names.vocabulary()['implausible_above'][channel]:,} {UNITS[channel]}; "
+        f"{channel} is mostly over {names.vocabulary()[channel]['most']:,} {UNITS[channel]}; "
         f"if its unit is not {layout.channels[channel][0].unit}, add --unit {channel}=UNIT"
         for channel in channels
         if 2 * too_high(readings, channel) > len(readings) - readings[channel].null_count

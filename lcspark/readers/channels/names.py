@@ -12,8 +12,8 @@ from typing import Any
 
 from lcspark.domain import units
 from lcspark.domain.channels import CHANNELS
-from lcspark.readers.profile import ROLES
 
+ROLES = ("time", "date", "well")  # what a column can serve, besides a channel
 LESSER = 100  # added to the rank of a maximum, or of a column known only by its description
 MAX_PUMPS = 6
 _LONGEST_HEADER = 160
