@@ -20,12 +20,12 @@ CHANGES = pa.schema(
 )
 _SAME_TIME = timedelta(minutes=1)
 
-Event = dict[str, Any]
+Row = dict[str, Any]
 
 
 def event_changes(present: pa.Table, candidate: pa.Table) -> pa.Table:
     """Events pair off one to one. Those that ring within a minute of each other have not changed."""
-    wells: dict[str, tuple[list[Event], list[Event]]] = {}
+    wells: dict[str, tuple[list[Row], list[Row]]] = {}
     for side, events in enumerate((present, candidate)):
         for event in events.sort_by([("alarm_time", "descending")]).to_pylist():
             wells.setdefault(event["well"], ([], []))[side].append(event)
@@ -43,12 +43,12 @@ def event_changes(present: pa.Table, candidate: pa.Table) -> pa.Table:
     return pa.Table.from_pylist(rows, CHANGES)
 
 
-def _overlap(one: Event, other: Event) -> bool:
+def _overlap(one: Row, other: Row) -> bool:
     first_end = min(one["end_time"] or STILL_OPEN, other["end_time"] or STILL_OPEN)
     return max(one["onset_time"], other["onset_time"]) <= first_end
 
 
-def _change(well: str, change: str, old: Event, new: Event) -> Event:
+def _change(well: str, change: str, old: Row, new: Row) -> Row:
     kept = ("alarm_time", "event_id")
     sides = {name: old.get(name) for name in kept} | {f"candidate_{name}": new.get(name) for name in kept}
     return {"well": well, "change": change} | sides

@@ -33,13 +33,13 @@ class Figures(BaseModel):
     estimates: dict[str, Estimate]  # by the names of DESCRIPTIONS
 
     @classmethod
-    def of(cls, tallies: Sequence[WellTally], seed: int = 0) -> Self:
+    def of(cls, tallies: Sequence[WellTally]) -> Self:
         counts = np.array([tally.counts for tally in tallies])
         once = np.ones(len(tallies), np.int64)
         values = _event_figures(tallies, once) | window_figures(counts.sum(axis=0))
         resamples = []
         if len(tallies) >= _LEAST_RESAMPLED:
-            for times in np.random.default_rng(seed).multinomial(len(tallies), once / len(tallies), _RESAMPLES):
+            for times in np.random.default_rng(0).multinomial(len(tallies), once / len(tallies), _RESAMPLES):
                 resamples.append(_event_figures(tallies, times) | window_figures(np.tensordot(times, counts, 1)))
         exact, estimates = _exact_intervals(tallies), {}
         for name, value in values.items():

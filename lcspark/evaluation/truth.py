@@ -37,12 +37,12 @@ class Truth:
 
     def at(self, times: np.ndarray) -> np.ndarray:
         """LOSS, NORMAL or UNKNOWN. A loss's tolerance, about its start and after its end, is UNKNOWN."""
-        verdicts = np.full(len(times), UNKNOWN, np.int8)
-        verdicts[within(times, self.normal)] = NORMAL
-        verdicts[within(times, self.ignored)] = UNKNOWN
-        verdicts[within(times, self.catching_spans())] = UNKNOWN
-        verdicts[within(times, self._sure_spans())] = LOSS
-        return verdicts
+        labels = np.full(len(times), UNKNOWN, np.int8)
+        labels[within(times, self.normal)] = NORMAL
+        labels[within(times, self.ignored)] = UNKNOWN
+        labels[within(times, self.catching_spans())] = UNKNOWN
+        labels[within(times, self._sure_spans())] = LOSS
+        return labels
 
     def catching_spans(self) -> np.ndarray:
         """For each loss, when an alarm counts as catching it."""

@@ -140,7 +140,8 @@ def _leaving_no_process() -> Iterator[None]:
         workers: list[psutil.Process] = []
         for child in psutil.Process().children():
             with suppress(psutil.Error):
-                workers += child.children(recursive=True) if child.name() == "raylet" else []
+                if child.name() == "raylet":
+                    workers += child.children(recursive=True)
         ray.shutdown()
         for worker in workers:
             with suppress(psutil.Error):

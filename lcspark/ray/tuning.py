@@ -10,10 +10,10 @@ from lcspark.domain.support.progress import Progress
 from lcspark.ray.cluster import Cluster, environment, gave_up
 from lcspark.training.config import TrainConfig
 from lcspark.training.sweep.config import Trial
-from lcspark.training.sweep.search import Outcome
+from lcspark.training.sweep.search import TrialOutcome
 from lcspark.workflows.engine import Task, reason_for
 
-Run = Callable[[TrainConfig], Iterator[Outcome]]
+Run = Callable[[TrainConfig], Iterator[TrialOutcome]]
 
 # Tune would otherwise swallow Ctrl-C and return as if the sweep had ended, and print a banner.
 _PLAIN = {"TUNE_DISABLE_SIGINT_HANDLER": "1", "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1", "RAY_AIR_NEW_OUTPUT": "0"}
@@ -47,13 +47,13 @@ class RayTune:
         return ray.get(started)
 
     def run_trials(
-        self, trials: Sequence[Trial], run: Run, stop_within: int | None, ended: Callable[[Trial, Outcome], None]
+        self, trials: Sequence[Trial], run: Run, stop_within: int | None, ended: Callable[[Trial, TrialOutcome], None]
     ) -> None:
         resources = {"cpu": 1, "gpu": self._gpu_share()}
         from ray import tune
 
         class Record(tune.Callback):
-            ended: Callable[[int, Outcome], None]
+            ended: Callable[[int, TrialOutcome], None]
 
             def __getstate__(self) -> dict[str, Any]:
                 return {}  # Tune pickles its callbacks, and `ended` may hold a progress bar
@@ -66,13 +66,15 @@ class RayTune:
 
         record = Record()
         record.ended = lambda place, outcome: ended(trials[place], outcome)
-        scheduler = stop_within and tune.schedulers.ASHAScheduler("folds", max_t=stop_within, reduction_factor=2)
+        scheduler = None
+        if stop_within:
+            scheduler = tune.schedulers.ASHAScheduler("folds", max_t=stop_within, reduction_factor=2)
         # The lake's `trials` table is what a sweep resumes from, so Tune's own records are thrown away.
         with tempfile.TemporaryDirectory() as folder, environment(_PLAIN):
             tuner = tune.Tuner(
                 tune.with_resources(tune.with_parameters(_trial, trials=trials, run=run), resources),
                 param_space={"place": tune.grid_search(list(range(len(trials))))},
-                tune_config=tune.TuneConfig(metric="score", mode="max", scheduler=scheduler or None, reuse_actors=True),
+                tune_config=tune.TuneConfig(metric="score", mode="max", scheduler=scheduler, reuse_actors=True),
                 run_config=tune.RunConfig(storage_path=folder, verbose=0, callbacks=[record]),
             )
             try:

@@ -14,7 +14,7 @@ from lcspark.domain.support.progress import Progress, no_progress
 from lcspark.domain.times import between, times
 from lcspark.readers.formats import open_logs
 from lcspark.readers.merge import disagreement, merge_well
-from lcspark.readers.plan.bundles import Kept
+from lcspark.readers.plan.bundles import KeptBundles
 from lcspark.readers.plan.copies import NamedLog, copy_note, same_wells
 from lcspark.readers.plan.layout import Plan
 from lcspark.readers.plan.settling import settle
@@ -86,7 +86,7 @@ def read_frame(frame: "pd.DataFrame | pa.Table", profile: Profile | None = None)
 
 
 def _collect(sources: Sequence[Source], profile: Profile, opener: Opener, progress: Progress) -> Found:
-    surveys, kept = [], Kept()
+    surveys, kept = [], KeptBundles()
     for survey in survey_sources(sources, profile, opener, kept):
         surveys.append(survey)
         progress(len(surveys), 4 * len(sources))
@@ -108,7 +108,8 @@ def _collect(sources: Sequence[Source], profile: Profile, opener: Opener, progre
             by_file.setdefault(well, plan)
         for table in read:
             tables[well := table["well"][0].as_py()][str(plan.source)].append(table)
-            found.zones.update({well: plan.timezone} if plan.timezone else {})
+            if plan.timezone:
+                found.zones[well] = plan.timezone
         notes.add(str(plan.source), plan.notes, tally)
     found.notes = [f"{some_of(files)}: {note}" for note, files in notes.files_by_note().items()]
     for well in sorted(tables):
@@ -133,8 +134,8 @@ def _join_copies(found: Found, by_file: Mapping[str, Plan]) -> None:
         rows = merge_well([found.wells.pop(log.well) for log in reversed(logs)]).table
         rows = rows.set_column(0, "well", pa.repeat(well, len(rows)))
         found.wells[well] = rows.select(["well", "time", *(name for name in CHANNELS if name in rows.column_names)])
-        zones = [found.zones.pop(log.well) for log in logs if log.well in found.zones]
-        found.zones.update({well: zones[0]} if zones else {})
+        if zones := [found.zones.pop(log.well) for log in logs if log.well in found.zones]:
+            found.zones[well] = zones[0]
         outdated = {f"{by_file[log.well].source}: {folder_note(log.well)}" for log in logs if log.well != well}
         found.notes = [note for note in found.notes if note not in outdated]
         found.notes.append(f"{some_of([str(by_file[log.well].source) for log in logs[1:]])}: {copy_note(well)}")

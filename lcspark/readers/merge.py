@@ -10,6 +10,7 @@ import pyarrow as pa
 from lcspark.domain.channels import CHANNELS, LOSS_CHANNELS
 
 _ROWS_TO_COMPARE = 10
+_CONFLICT_SHARE, _DISAGREEMENT_SHARE = 0.01, 0.05  # of a reading: for one time, and as the median between two files
 
 
 class Merged(NamedTuple):
@@ -39,7 +40,7 @@ def merge_well(tables: Sequence[pa.Table]) -> Merged:
             winners = np.where(latest >= starts, latest, ends)
             if name in LOSS_CHANNELS:
                 winning = np.repeat(values[winners], ends - starts + 1)
-                conflicts += int((np.abs(values - winning) > 0.01 * np.abs(winning)).sum())
+                conflicts += int((np.abs(values - winning) > _CONFLICT_SHARE * np.abs(winning)).sum())
         columns[name] = column.take(order[winners])
     return Merged(pa.table(columns, schema=table.schema), len(order) - len(ends), conflicts)
 
@@ -60,7 +61,7 @@ def disagreement(files: Mapping[str, Sequence[pa.Table]]) -> tuple[str, str, str
             shared = later_times <= times[-1]
             if shared.sum() >= _ROWS_TO_COMPARE:
                 apart = np.abs(np.interp(later_times[shared], times, values) - later_values[shared])
-                if np.median(apart) > 0.05 * np.median(np.abs(values)):
+                if np.median(apart) > _DISAGREEMENT_SHARE * np.median(np.abs(values)):
                     return channel, file, later_file
     return None
 

@@ -14,7 +14,7 @@ from lcspark.domain.times import MINUTE_US
 from lcspark.readers.formats import open_logs
 from lcspark.readers.formats.dialect import WRONG_WIDTH
 from lcspark.readers.merge import rows_by_well
-from lcspark.readers.plan.bundles import Bundle, Converted, Kept, Member
+from lcspark.readers.plan.bundles import Bundle, Converted, KeptBundles, Member
 from lcspark.readers.plan.layout import Layout, Plan
 from lcspark.readers.plan.survey import Opener
 from lcspark.readers.problems import Tally, counted, damage_refused
@@ -138,10 +138,10 @@ def read_plan(plan: Plan, tally: Tally, opener: Opener = open_logs) -> Iterator[
 
 
 def read_plans(
-    plans: Sequence[Plan], opener: Opener = open_logs, kept: Kept | None = None
+    plans: Sequence[Plan], opener: Opener = open_logs, kept: KeptBundles | None = None
 ) -> Iterator[tuple[Plan, Tally, Iterator[pa.Table]]]:
     """Each plan with its tally and what `read_plan` gives for it, far sooner for small files alike."""
-    members = (kept or Kept()).take([(plan.source, plan.rule) for plan in plans if not plan.problem])
+    members = (kept or KeptBundles()).take([(plan.source, plan.rule) for plan in plans if not plan.problem])
     for plan in plans:
         tally, member = Tally(), None if plan.problem else next(members)
         yield plan, tally, read_member(plan, tally, member) if member else read_plan(plan, tally, opener)

@@ -34,5 +34,5 @@ def java_problem(least: int) -> str | None:
 
 def _version(java: str) -> int | None:
     """None if it does not run: macOS has a `java` that only offers to install one. Java 8 calls itself 1.8."""
-    said = subprocess.run([java, "-version"], capture_output=True, text=True, errors="replace", check=False)
-    return int(found[1]) if (found := re.search(r'version "(?:1\.)?(\d+)', said.stderr)) else None
+    result = subprocess.run([java, "-version"], capture_output=True, text=True, errors="replace", check=False)
+    return int(found[1]) if (found := re.search(r'version "(?:1\.)?(\d+)', result.stderr)) else None

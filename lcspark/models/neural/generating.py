@@ -72,7 +72,7 @@ class Generator(NeuralEstimator):
 
 
 def called_real(log_odds: Tensor) -> Tensor:
-    """The cross-entropy of a discriminator's verdicts against "real". Negate them for "generated"."""
+    """The cross-entropy of a discriminator's log odds against "real". Negate them for "generated"."""
     return softplus(-log_odds).mean()
 
 

@@ -42,7 +42,7 @@ class RCGAN(Generator):
         discriminator = recurrent(self._width + len(self.classes_), self.hidden, self.layers, 1)
         return nn.ModuleDict({"generator": generator, "discriminator": discriminator})
 
-    def _told(self, batch: Tensor, classes: Tensor) -> Tensor:
+    def _tagged(self, batch: Tensor, classes: Tensor) -> Tensor:
         one_hot = nn.functional.one_hot(classes, len(self.classes_)).T.float()
         return torch.cat([batch, one_hot.expand(len(batch), -1, -1)], 1)
 
@@ -60,15 +60,15 @@ class RCGAN(Generator):
         discriminating = Descent([discriminator], self.learning_rate, momentum=0.5)
 
         def generate(classes: Tensor, draws: Draws) -> Tensor:
-            return generator(self._told(self._noise(draws.own, len(classes), worker.device), classes))
+            return generator(self._tagged(self._noise(draws.own, len(classes), worker.device), classes))
 
         def generator_loss(real: Tensor, classes: Tensor, draws: Draws) -> Tensor:
             made, present = generate(classes, draws), classes.unique()
             gaps = sum(distribution_loss(made[:, :, classes == own], real[:, :, classes == own]) for own in present)
-            return called_real(discriminator(self._told(made, classes))) + _DISTRIBUTION_WEIGHT * gaps / len(present)
+            return called_real(discriminator(self._tagged(made, classes))) + _DISTRIBUTION_WEIGHT * gaps / len(present)
 
         def discriminator_loss(real: Tensor, classes: Tensor, draws: Draws) -> Tensor:
-            of_real, of_made = (discriminator(self._told(it, classes)) for it in (real, generate(classes, draws)))
+            of_real, of_made = (discriminator(self._tagged(it, classes)) for it in (real, generate(classes, draws)))
             return called_real(of_real) + called_real(-of_made)
 
         def step(number: int, draws: Draws) -> None:
@@ -94,6 +94,6 @@ class RCGAN(Generator):
 
         def generate(noise: Tensor, part: slice) -> Tensor:
             classes = np.searchsorted(self.classes_, np.broadcast_to(wanted, n)[part])
-            return self.networks_.get_submodule("generator")(self._told(noise, torch.from_numpy(classes)))
+            return self.networks_.get_submodule("generator")(self._tagged(noise, torch.from_numpy(classes)))
 
         return self._sample(n, random_state, generate)

@@ -26,7 +26,7 @@ def aligned_log(source: Source, rule: FileRule, encoding: str) -> RawLog | None:
     """None unless some way of cutting the names and the cells gives most rows as many of each."""
     top = text.decode(next(source.blocks(), b""), encoding).splitlines()[: limits.MAX_TITLE_ROWS + _SAMPLE_ROWS]
     for names in _NAMES:
-        header = find_header((_cut(names, line) for line in top), [*chain(*rule.claims().values())])
+        header = find_header((_cut(names, line) for line in top), rule)
         if header is None or header.score < LEAST_SCORE:
             continue
         width, below = len(header.headings), [*filter(_is_row, top[header.data_starts :])][:_SAMPLE_ROWS]

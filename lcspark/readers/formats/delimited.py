@@ -36,7 +36,7 @@ def recognise(lines: Sequence[str], rule: FileRule) -> tuple[Header, Dialect, in
     for separator in SEPARATORS:
         if separator == "," or separator in top:
             looked_at, rows = tee(text.split_rows(lines, separator))
-            if header := find_header((cells for cells, _ in looked_at), [*chain(*rule.claims().values())]):
+            if header := find_header((cells for cells, _ in looked_at), rule):
                 tried.append((header, separator, rows))
     if not tried:
         return None

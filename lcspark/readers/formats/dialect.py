@@ -33,9 +33,6 @@ class Dialect:
     decimal: str | None = None
     well: str | None = None  # from the title
 
-    def parse(self, block: bytes, wanted: Wanted, tally: Tally) -> Batch:
-        return self.parse_quickly(block, wanted) or self.parse_slowly(block, wanted, tally)
-
     def parse_quickly(self, block: bytes, wanted: Wanted) -> Batch | None:
         """Arrow reads a block with no odd row."""
         lines = text.count_lines(block) if b'"' in block else 0  # an unclosed quote may swallow rows
@@ -68,7 +65,8 @@ class Dialect:
         return last
 
     def parse_lines(self, lines: Sequence[str], wanted: Wanted, tally: Tally) -> Batch:
-        return self.parse("".join(lines).encode(errors=text.UNDECODABLE), wanted, tally)
+        block = "".join(lines).encode(errors=text.UNDECODABLE)
+        return self.parse_quickly(block, wanted) or self.parse_slowly(block, wanted, tally)
 
     def from_rows(self, rows: Iterable[Sequence[str]], wanted: Wanted, tally: Tally) -> Batch:
         columns: dict[int, list[str]] = {position: [] for position in wanted.positions()}

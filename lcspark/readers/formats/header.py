@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -12,6 +12,7 @@ from lcspark.domain.errors import InputError
 from lcspark.readers import limits
 from lcspark.readers.channels import names
 from lcspark.readers.problems import quoted
+from lcspark.readers.profile import FileRule
 from lcspark.readers.raw import Heading
 
 _VALUE = re.compile(r"\s*[-+]?[.,]?\d[\d\s.,:/T+-]*(?:[eE][-+]?\d+|[AP]M|Z)?\s*")
@@ -31,9 +32,9 @@ class Header:
     well: str | None  # from a title line such as "Well: A-1"
 
 
-def find_header(first_rows: Iterable[Sequence[str]], also: Collection[str] = ()) -> Header | None:
-    """The row with the most known names, counting those in `also`; with none, the first of the widest rows."""
-    extra = {names.plain(name).casefold() for name in also}
+def find_header(first_rows: Iterable[Sequence[str]], rule: FileRule) -> Header | None:
+    """The row with the most known names, counting those claimed; with none, the first of the widest rows."""
+    extra = {names.plain(name).casefold() for headers in rule.claims().values() for name in headers}
     best, place, value_rows = (0, 0), None, 0
     rows: list[Sequence[str]] = []
     coming = iter(first_rows)

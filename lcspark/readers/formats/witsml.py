@@ -48,7 +48,8 @@ def open_logs(source: Source, rule: FileRule) -> list[RawLog]:
                 blocks[_text(element, "mnemonicList"), _text(element, "unitList")] += lines
                 lines = []
             elif element.tag.endswith("log"):
-                logs += [_log(element, blocks)] if element.find("{*}logCurveInfo") is not None or blocks else []
+                if blocks or element.find("{*}logCurveInfo") is not None:
+                    logs.append(_log(element, blocks))
                 lines, blocks = [], defaultdict(list)
             elif element.find("{*}Channel") is not None:
                 logs.append(_channel_set(element))

@@ -5,7 +5,6 @@ import re
 import zipfile
 from collections.abc import Iterator
 from datetime import datetime
-from itertools import chain
 from typing import Any
 
 import pyarrow as pa
@@ -34,7 +33,7 @@ def open_logs(source: Source, rule: FileRule) -> list[RawLog]:
             if sheet.typ == SheetTypeEnum.WorkSheet:
                 rows = book.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python(empty_as_none=True)
                 first = [[_as_text(cell) for cell in row] for row in rows[: limits.MAX_TITLE_ROWS]]
-                if header := find_header(first, [*chain(*rule.claims().values())]):
+                if header := find_header(first, rule):
                     logs.append(_sheet_log(sheet.name, header, rows[header.data_starts :]))
     except PasswordError:
         raise InputError("the workbook has a password; save it without one") from None

@@ -17,7 +17,7 @@ from lcspark.domain.times import SECOND_US
 from lcspark.readers.channels.evidence import Evidence, joined
 from lcspark.readers.channels.numbers import Numbers, column_numbers
 from lcspark.readers.formats import open_logs
-from lcspark.readers.plan.bundles import Bundle, Kept, Member
+from lcspark.readers.plan.bundles import Bundle, KeptBundles, Member
 from lcspark.readers.plan.layout import Layout, Plan
 from lcspark.readers.plan.sample import Sample
 from lcspark.readers.plan.settling import Settled, settle_in_full
@@ -34,7 +34,7 @@ _BundleColumns = WeakKeyDictionary[Bundle, list[dict[int, Evidence]]]
 
 
 @dataclass(frozen=True)
-class Span:
+class WellTimes:
     """One well's times in the files that are shown together."""
 
     rows: int
@@ -45,7 +45,7 @@ class Span:
     gap_s: float  # in all
 
     @classmethod
-    def of(cls, times: list[np.ndarray]) -> "Span":
+    def of(cls, times: list[np.ndarray]) -> "WellTimes":
         rising = np.concatenate(times)
         rising.sort(kind="stable")
         steps: np.ndarray = np.diff(rising.view(np.int64))
@@ -77,7 +77,7 @@ class Inspection:
 
 
 def inspect_files(paths: Iterable[Path | str], profile: Profile, progress: Progress = no_progress) -> list[Inspection]:
-    sources, kept, surveys, inspections = find_sources(paths), Kept(every_column=True), [], []
+    sources, kept, surveys, inspections = find_sources(paths), KeptBundles(every_column=True), [], []
     for survey in survey_sources(sources, profile, kept=kept):
         surveys.append(survey)
         progress(len(surveys), 2 * len(sources))
@@ -85,7 +85,9 @@ def inspect_files(paths: Iterable[Path | str], profile: Profile, progress: Progr
     columns: _BundleColumns = WeakKeyDictionary()
     for (plan, tables), member in zip(settle_in_full(surveys), members, strict=True):
         inspections.append(inspection := Inspection(plan))
-        inspection.needs_options = bool(plan.problem and tables) and all(it.layout and not it.hopeless for it in tables)
+        inspection.needs_options = bool(plan.problem and tables) and all(
+            it.layout and not it.lacks_pit_and_returns for it in tables
+        )
         try:
             if member and len(tables) == 1 and (layout := _readable_layout(tables[0])):
                 inspection.tables = [health := _member_health(member, tables[0], columns)]

@@ -11,7 +11,7 @@ from lcspark.domain.channels import CHANNELS, UNITS
 from lcspark.domain.support.text_table import aligned
 from lcspark.readers.channels import names
 from lcspark.readers.channels.evidence import Evidence
-from lcspark.readers.inspect.inspection import GAP_S, Inspection, Span, TableHealth
+from lcspark.readers.inspect.inspection import GAP_S, Inspection, TableHealth, WellTimes
 from lcspark.readers.problems import FileNotes, counted, some_of
 from lcspark.readers.times import dates
 
@@ -49,7 +49,7 @@ def _wells(tables: Sequence[TableHealth]) -> Iterator[str]:
         for well in table.times:
             wells[well].append(table)
     for well, its in islice(wells.items(), _MOST_LINES):
-        span = Span.of([times for table in its for times in table.times[well]])
+        span = WellTimes.of([times for table in its for times in table.times[well]])
         yield f"  well {well}: {f'{len(its):,} files, ' if len(its) > 1 else ''}{_span(span, its[0])}"
     if len(wells) > _MOST_LINES:
         yield f"  and {counted(len(wells) - _MOST_LINES, 'more well')}"
@@ -82,7 +82,8 @@ def _roles(table: TableHealth) -> dict[int, tuple[str, str]]:
     for channel, picks in choice.channels.items():
         roles |= {pick.position: (channel, pick.unit) for pick in picks}
     for role, place in zip(("well", "time", "date"), (log.well_column, *(log.time or ())), strict=False):
-        roles |= {} if place is None else {place: (role, "")}
+        if place is not None:
+            roles[place] = role, ""
     return roles
 
 
@@ -113,7 +114,7 @@ def _range(low: float, high: float) -> str:
     return f"{low:.6g}" if low == high else f"{low:.6g} to {high:.6g}"
 
 
-def _span(span: Span, table: TableHealth) -> str:
+def _span(span: WellTimes, table: TableHealth) -> str:
     layout = table.settled.layout
     first, last = (str(time.astype("datetime64[s]")).replace("T", " ") for time in (span.first, span.last))
     guessed = layout and not layout.date_order and any(map(dates.depends_on_order, table.settled.log.seen_dates))

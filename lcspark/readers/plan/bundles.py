@@ -51,7 +51,7 @@ class Member(NamedTuple):
 
 
 @dataclass
-class Kept:
+class KeptBundles:
     """The bundles that a survey parsed, for the reading that follows it in the same process."""
 
     every_column: bool = False

@@ -25,10 +25,10 @@ class DateOrders:
     """Siblings are files whose stamps look alike: of the same well, or in one folder with much the same columns."""
 
     def __init__(self, known: Iterable[Layout]) -> None:
-        self._dates: dict[tuple[str, str], list[dict[str, dates.Seen]]] = defaultdict(list)
+        self._dates: dict[tuple[str, str], list[dict[str, dates.DateRows]]] = defaultdict(list)
         self._by_well: dict[tuple[str, str], dict[_Witness, str]] = defaultdict(dict)
         self._by_folder: dict[tuple[PurePosixPath, str], dict[_Witness, str]] = defaultdict(dict)
-        self._folder_dates: dict[tuple[PurePosixPath, str], dict[str, dates.Seen]] = defaultdict(dict)
+        self._folder_dates: dict[tuple[PurePosixPath, str], dict[str, dates.DateRows]] = defaultdict(dict)
         self._year_leads: dict[tuple[PurePosixPath, str], bool] = {}  # in a folder's files of one header
         self._pooled: dict[tuple[str, str], DateOrder | None] = {}  # in which a well's files follow on
         for layout in known:

@@ -65,7 +65,7 @@ class Sample:
             return [0] * len(self.files)
 
     @_once
-    def dates_seen(self, columns: TimeColumns) -> list[dict[str, dates.Seen]]:
+    def dates_seen(self, columns: TimeColumns) -> list[dict[str, dates.DateRows]]:
         return self.stamps(columns).dates_seen_from(self.starts)
 
     @_once

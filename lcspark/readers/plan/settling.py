@@ -33,7 +33,7 @@ class Settled:
     layout: Layout | None = None  # as far as it could be settled, if there is a refusal
     notes: list[str] = field(default_factory=list)
     refusal: str | None = None
-    hopeless: bool = False  # it has no pit or returns
+    lacks_pit_and_returns: bool = False
 
     @cached_property
     def key(self) -> str:
@@ -215,7 +215,7 @@ def _check_pit_or_returns(tables: list[Settled], earlier: list[Layout]) -> None:
         beside = any(table.choice.channels.values()) and covered & {table.naming.well, *table.naming.own}
         keeps_reason = table.refusal and table.log.unusable and not _is_timed(table.log)
         if not (has_loss_channel(table) or beside or keeps_reason):
-            table.refusal, table.hopeless = _no_pit_or_returns(table.log), True
+            table.refusal, table.lacks_pit_and_returns = _no_pit_or_returns(table.log), True
 
 
 def _is_timed(log: LogSurvey) -> bool:

@@ -11,7 +11,7 @@ from lcspark.readers.channels.candidates import Candidate, find_candidates
 from lcspark.readers.channels.evidence import Evidence, joined
 from lcspark.readers.channels.names import vocabulary
 from lcspark.readers.formats import TEXT_SUFFIXES, open_logs
-from lcspark.readers.plan.bundles import Bundle, Kept, bundled
+from lcspark.readers.plan.bundles import Bundle, KeptBundles, bundled
 from lcspark.readers.plan.sample import Sample
 from lcspark.readers.plan.well_names import partition_well
 from lcspark.readers.problems import NotARigLog, Problem, Tally, damage_refused
@@ -47,7 +47,7 @@ class LogSurvey:
     wells: list[str] = field(default_factory=list)  # as the file names them
     time: TimeColumns | None = None
     stamp_style: str = ""
-    seen_dates: dict[str, dates.Seen] = field(default_factory=dict)
+    seen_dates: dict[str, dates.DateRows] = field(default_factory=dict)
     order_in_header: DateOrder | None = None
     open_clock: bool = False  # its clock could be HHMM or HHMMSS
     open_zone: str = ""  # a name in its stamps, such as CST, that does not tell the offset
@@ -69,7 +69,7 @@ def survey_source(source: Source, profile: Profile, opener: Opener = open_logs) 
 
 
 def survey_sources(
-    sources: Iterable[Source], profile: Profile, opener: Opener = open_logs, kept: Kept | None = None
+    sources: Iterable[Source], profile: Profile, opener: Opener = open_logs, kept: KeptBundles | None = None
 ) -> Iterator[Survey]:
     """As `survey_source` for each, but far sooner for small files alike. With `kept`, they are parsed only once."""
     files = [(source, profile.for_file(source.name)) for source in sources]

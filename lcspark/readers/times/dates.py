@@ -16,39 +16,20 @@ SERIAL_OF_1970 = 25_569  # spreadsheets count days from 30 December 1899
 _EPOCH = date(1970, 1, 1).toordinal()
 # The last year is left out: a two-digit 69 is nearly always the eve of 1970.
 _RIG_DAYS = range(*(date(year, 1, 1).toordinal() - _EPOCH for year in (limits.FIRST_YEAR, limits.LAST_YEAR)))
-_MONTHS = {
-    name: number
-    for number, spellings in enumerate(
-        (
-            "jan ene",
-            "feb",
-            "mar",
-            "apr abr",
-            "may mai",
-            "jun",
-            "jul",
-            "aug ago",
-            "sep",
-            "oct okt",
-            "nov",
-            "dec dez des dic",
-        ),
-        start=1,
-    )
-    for name in spellings.split()
-}
+_MONTH_NAMES = "jan ene, feb, mar, apr abr, may mai, jun, jul, aug ago, sep, oct okt, nov, dec dez des dic"
+_MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES.split(","), start=1) for name in names.split()}
 _ORDERS: tuple[DateOrder, DateOrder] = ("mdy", "dmy")
 
 
-class Seen(NamedTuple):
+class DateRows(NamedTuple):
     """The rows of one date."""
 
     rows: int
     first_hour: float
     last_hour: float
 
-    def joined(self, other: "Seen") -> "Seen":
-        return Seen(
+    def joined(self, other: "DateRows") -> "DateRows":
+        return DateRows(
             self.rows + other.rows, min(self.first_hour, other.first_hour), max(self.last_hour, other.last_hour)
         )
 
@@ -82,8 +63,8 @@ def depends_on_order(text: str) -> bool:
     return day_number(text, "mdy") != day_number(text, "dmy")
 
 
-def pool(many: Iterable[Mapping[str, Seen]]) -> dict[str, Seen]:
-    pooled: dict[str, Seen] = {}
+def pool(many: Iterable[Mapping[str, DateRows]]) -> dict[str, DateRows]:
+    pooled: dict[str, DateRows] = {}
     for dates in many:
         for text, seen in dates.items():
             pooled[text] = pooled[text].joined(seen) if text in pooled else seen
@@ -96,7 +77,7 @@ def ruling_out(dates: Iterable[str], order: DateOrder) -> list[str]:
     return [text for text in dates if day_number(text, order) is None and (day_number(text, other) or 0) in _RIG_DAYS]
 
 
-def proved_order(dates: Mapping[str, Seen]) -> DateOrder | None:
+def proved_order(dates: Mapping[str, DateRows]) -> DateOrder | None:
     """The order that a day over 12 proves. A few damaged dates do not count against it."""
     against = {order: ruling_out(dates, order) for order in _ORDERS}
     rows = {order: sum(dates[text].rows for text in texts) for order, texts in against.items()}
@@ -109,24 +90,24 @@ def proved_order(dates: Mapping[str, Seen]) -> DateOrder | None:
     return better if rows[worse] else None
 
 
-def is_proved(dates: Mapping[str, Seen]) -> bool:
+def is_proved(dates: Mapping[str, DateRows]) -> bool:
     """Whether later dates of the same form can be read: these put the year first, name the month, or prove an order."""
     open_form = any(re.fullmatch(r"\D*\d\d?[ ./-]+\d\d?[ ./-]+\d+\D*", text) for text in dates)
     return not open_form or proved_order(dates) is not None
 
 
-def continuous_order(dates: Mapping[str, Seen]) -> DateOrder | None:
+def continuous_order(dates: Mapping[str, DateRows]) -> DateOrder | None:
     """The one order, if there is one, in which the rows run on through a midnight."""
     fitting = [order for order in _ORDERS if _runs_on(dates, order)]
     return fitting[0] if len(fitting) == 1 else None
 
 
-def year_may_lead(dates: Mapping[str, Seen]) -> bool:
+def year_may_lead(dates: Mapping[str, DateRows]) -> bool:
     """Whether these could be YY/MM/DD, and no midnight among them has yet shown which part is the day."""
     return len(dates) == 1 and all(day_number(text, "ymd") not in (None, day_number(text, "dmy")) for text in dates)
 
 
-def year_leads(dates: Mapping[str, Seen]) -> bool:
+def year_leads(dates: Mapping[str, DateRows]) -> bool:
     """Whether the rows run on through a midnight only as YY/MM/DD, or only so lie within days of each other."""
     if any(_runs_on(dates, order) for order in _ORDERS):
         return False
@@ -152,7 +133,7 @@ def _span(dates: Iterable[str], order: DateOrder) -> float:
     return max(days) - min(days) if days and len(days) == len([*dates]) else math.inf
 
 
-def _runs_on(dates: Mapping[str, Seen], order: DateOrder) -> bool:
+def _runs_on(dates: Mapping[str, DateRows], order: DateOrder) -> bool:
     days = [(day, seen) for text, seen in dates.items() if (day := day_number(text, order)) is not None]
     mornings = {day for day, seen in days if seen.first_hour <= 1}
     return any(day + 1 in mornings for day, seen in days if seen.last_hour >= 23)

@@ -39,12 +39,12 @@ class Stamps:
         days = np.array([NO_TIME if day is None else day * DAY_US for day in numbers], dtype=np.int64)[self.date_of_row]
         return np.where((days == NO_TIME) | (self.micros == NO_TIME), NO_TIME, days + self.micros)
 
-    def dates_seen(self) -> dict[str, dates.Seen]:
+    def dates_seen(self) -> dict[str, dates.DateRows]:
         return self.dates_seen_from([0])[0]
 
-    def dates_seen_from(self, starts: Sequence[int]) -> list[dict[str, dates.Seen]]:
+    def dates_seen_from(self, starts: Sequence[int]) -> list[dict[str, dates.DateRows]]:
         """For each file's rows, which begin at `starts`."""
-        found: list[dict[str, dates.Seen]] = [{} for _ in starts]
+        found: list[dict[str, dates.DateRows]] = [{} for _ in starts]
         if self.date_of_row is None or not len(readable := np.flatnonzero(self.micros != NO_TIME)):
             return found
         keys = (np.searchsorted(starts, readable, "right") - 1) * len(self.date_texts) + self.date_of_row[readable]
@@ -59,7 +59,7 @@ class Stamps:
             zip(*(it.tolist() for it in (order[firsts], keys[order[firsts]], *facts)), strict=True)
         ):
             file, date = divmod(key, len(self.date_texts))
-            found[file][self.date_texts[date]] = dates.Seen(*seen)
+            found[file][self.date_texts[date]] = dates.DateRows(*seen)
         return found
 
 

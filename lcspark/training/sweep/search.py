@@ -28,7 +28,7 @@ from lcspark.training.sweep.trials import SharedFolds
 from lcspark.training.train import check_model_folder, keep_model
 from lcspark.workflows.engine import RunPlan, in_process
 
-Outcome = dict[str, Any]
+TrialOutcome = dict[str, Any]
 
 
 class Tuner(Protocol):
@@ -40,9 +40,9 @@ class Tuner(Protocol):
     def run_trials(
         self,
         trials: Sequence[Trial],
-        run: Callable[[TrainConfig], Iterator[Outcome]],
+        run: Callable[[TrainConfig], Iterator[TrialOutcome]],
         stop_within: int | None,
-        ended: Callable[[Trial, Outcome], None],
+        ended: Callable[[Trial, TrialOutcome], None],
     ) -> None:
         """`run` gives a `score` after each of its `folds`; given their number, `stop_within`, poor trials stop.
 
@@ -103,7 +103,7 @@ def sweep(
             _show_generated(shared, out, tell)
             count = len(done)
 
-            def ended(trial: Trial, outcome: Outcome) -> None:
+            def ended(trial: Trial, outcome: TrialOutcome) -> None:
                 nonlocal count
                 _record(lake, name, trial, outcome, shared.count)
                 progress(count := count + 1, len(trials))
@@ -120,7 +120,7 @@ def sweep(
         figures["bundled model"] = Figures.of(replay_bundled(whole, {well.name for well in unseen}))
     winner = keep_model(lake, fitted, best, field, figures[config.name], out and out / "model")
     if out:
-        from lcspark.evaluation.trial_plot import plot_trials
+        from lcspark.evaluation.plots import plot_trials
 
         plot_trials(rows).savefig(out / "trials.png")
     lake.files.delete_folder(folder)
@@ -139,7 +139,7 @@ def _show_generated(shared: SharedFolds, out: Path | None, tell: Callable[[str],
             (out / f"generated-{generator}.png").write_bytes(plot_generated(*generated.compared))
 
 
-def _record(lake: Lake, name: str, trial: Trial, outcome: Outcome, folds: int) -> None:
+def _record(lake: Lake, name: str, trial: Trial, outcome: TrialOutcome, folds: int) -> None:
     status = "finished" if outcome.get("folds") == folds else "stopped early"
     row = trial.columns | {"sweep": name, "settings": json.dumps(trial.config.model.settings)}
     row |= {"status": f"failed: {outcome['error']}"} if "error" in outcome else outcome | {"status": status}
