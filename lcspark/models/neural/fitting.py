@@ -124,8 +124,6 @@ class NeuralEstimator(SavedEstimator):
         self, step: Callable[[int, Draws], None], steps: int, descents: Sequence[Descent], seed: int, worker: Worker
     ) -> None:
         done = self._resume(worker.resume_from, descents) if worker.resume_from else 0
-        # Once glibc has seen a block this large freed, it keeps freed memory instead of faulting it in at every step.
-        np.empty(31 * 2**20, np.uint8)
         try:
             with one_thread(), torch.enable_grad():
                 while done < steps:
