@@ -13,6 +13,7 @@ from lcspark.training.features import features
 from lcspark.workflows.ingest.job import ingest
 from lcspark.workflows.labels.job import label
 from tests.lake.seaweed import s3_server
+from tests.ray.field import plain_well
 
 
 @pytest.fixture(scope="package")
@@ -29,10 +30,8 @@ def _field(tmp_path_factory):
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    from lcspark.simulate import simulate_well
-
     folder = tmp_path_factory.mktemp("field")
-    wells = [simulate_well(name, 9, seed=4, losses_per_day=8) for name in "ABCDEF"]
+    wells = [plain_well(name) for name in "ABCDEF"]
     for name in ("readings", "labels"):
         pq.write_table(
             pa.concat_tables([getattr(it, name) for it in wells], promote_options="default"), folder / f"{name}.parquet"

@@ -1,5 +1,6 @@
 import os
 from functools import partial
+from statistics import median
 
 import pytest
 
@@ -13,10 +14,12 @@ from lcspark.training.sweep import search as workflow
 from lcspark.training.sweep.config import SweepConfig, Trial
 from lcspark.workflows.engine import Task, in_turn
 from lcspark.workflows.nightly.registry import promoted_name
+from tests.ray.field import BEYOND_CHANCE
 
 SWEEP = """
 name = "tiny"
 model.windows = 200
+recipe.name = "residuals"
 recipe.shapelets = { candidates = 50, cases = 50 }
 evaluation.folds = 3
 [sweep]
@@ -43,11 +46,13 @@ def test_a_sweep_fills_its_table_and_its_winner_can_be_promoted(cluster, s3_lake
     assert sorted(trials["trial"]) == [f"{number:03}" for number in range(6)]
     assert (set(trials["augmentation_factor"]), set(trials["n_shapelets"])) == ({0, 1, 2, 4}, {0, 2})
     assert set(trials["status"]) <= {"finished", "stopped early"}
-    assert all(0 <= share <= 1 for share in trials["events_caught"] + trials["accuracy"])
+    assert median(trials["accuracy"]) > BEYOND_CHANCE
+    assert max(trials["events_caught"]) > 0.5
     assert "rcgan in fold 2: discriminative" in out
     assert {"trials.png", "generated-rcgan.png"} < {path.name for path in (tmp_path / "out").iterdir()}
     winner = detector.load_model(tmp_path / "out/model")
     assert (len(winner.manifest["training_wells"]), winner.manifest["figures"]["wells"]) == (4, 2)
+    assert winner.manifest["figures"]["estimates"]["accuracy"]["value"] > BEYOND_CHANCE
     assert run_cli("models", "promote", winner.name, "--lake", lake.uri)[0] == 0
     assert promoted_name(lake) == winner.name
 

@@ -17,13 +17,14 @@ from lcspark.ray.training import _digest, on_ray_train
 from lcspark.training.config import RaySettings
 from lcspark.workflows.nightly.registry import listed
 from tests.lake.support import wait_until
+from tests.ray.field import BEYOND_CHANCE, accuracy_on_new_wells
 
 pytestmark = pytest.mark.ray
 TRAINING = """
 name = "tiny"
-model = { kind = "fusion", windows = 200, settings = { iterations = 30, batch_size = 32 } }
-recipe = { name = "network", window = 40 }
-augmentation = { factor = 1, settings = { iterations = 4, hidden = 8, batch_size = 32 } }
+model = { kind = "fusion", windows = 400, settings = { iterations = 150, batch_size = 32 } }
+recipe = "network-residuals"
+augmentation = { factor = 1, settings = { iterations = 80, learning_rate = 0.01, hidden = 8, batch_size = 32 } }
 ray = { workers = 2 }
 evaluation = { tested = 0 }
 """
@@ -61,7 +62,8 @@ def test_a_job_trains_a_gan_and_a_network_on_two_workers(cluster, s3_lake, tmp_p
     assert all(words in run.stdout for words in ("TimeGAN on 2 worker(s): about", "FusionNet on 2", "discriminative"))
     model = detector.load_model(tmp_path / "model")
     assert [row["model"] for row in listed(lake)] == [model.name]
-    assert model.manifest["generated"]["spread"] > 0
+    assert model.manifest["generated"]["spread"] > 0.45  # an untrained generator's is about 0.2
+    assert accuracy_on_new_wells(model) > BEYOND_CHANCE
     assert (tmp_path / "model/generated.png").exists()
     left = lake.files.filesystem.get_file_info(FileSelector("_lcspark/fits", allow_not_found=True, recursive=True))
     assert [entry.path for entry in left if entry.is_file] == []  # SeaweedFS can go on listing an empty folder
