@@ -39,6 +39,7 @@ def on_real_records():
 # Run one at a time, on a machine that does nothing else.
 TIMED = {
     **{name: module(name) for name in ("reading", "ingest", "nightly", "report", "sizes", "training", "neural")},
+    "ageing": module("ageing"),
     "dataframes": module("dataframes"),
     "rehearse": module("rehearse"),
     "ray-workers": module("ray_workers"),

@@ -1,13 +1,11 @@
 """`nightly` and `scan` on a simulated field, beside an identity `applyInPandas`. Run `python -m benchmarks.nightly`.
 
-Each figure is a whole command on `local[2]`, start-up included, except those for the year of nights.
+Each figure is a whole command on `local[2]`, start-up included.
 """
 
 import argparse
-import statistics
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import pyarrow.parquet as pq
@@ -15,7 +13,6 @@ import pyarrow.parquet as pq
 from benchmarks.commands import lcspark, measure
 from lcspark.lake import Lake
 from lcspark.simulate import simulate_well
-from lcspark.workflows.ingest.job import ingest
 from lcspark.workflows.nightly.job import nightly
 
 DAY_ROWS = 17_280
@@ -62,34 +59,10 @@ def memory(cost):
     return f"largest Python {cost.python_mb:.0f} MB (target: under 1,000)"
 
 
-def year_of_nights(folder, nights):
-    """One well gains a day each night. In this process, so that Spark's start-up cannot hide a slow drift.
-
-    Gives the seconds of a late night's scoring.
-    """
-    folder.mkdir()
-    lake, seconds = Lake(folder / "lake", create=True), []
-    readings = simulate_well("well", 24 * nights, 0).readings
-    for night in range(nights):
-        pq.write_table(readings.slice(night * DAY_ROWS, DAY_ROWS), folder / f"{night:03}.parquet")
-        began = time.perf_counter()
-        ingest([folder], lake)
-        ingested = time.perf_counter()
-        nightly(lake)
-        seconds.append((ingested - began, time.perf_counter() - ingested))
-    for command, costs in zip(("ingest", "nightly"), zip(*seconds, strict=True), strict=True):
-        early, late = statistics.median(costs[:14]), statistics.median(costs[-14:])
-        print(f"{command} in process, median of the first and last 14 of {nights} nights: {early:.2f} s, {late:.2f} s")
-    cost = lcspark("nightly", "--lake", lake.uri, "--master", "local[2]", "--full")
-    print(f"nightly, one well of {len(readings):,} rows: {speed(len(readings), cost)}, {memory(cost)}")
-    return late
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--wells", type=int, default=40)
     parser.add_argument("--rows", type=int, default=500_000, help="in each well")
-    parser.add_argument("--nights", type=int, default=365)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         nightly(Lake(Field(Path(scratch, "warm-up"), 1, DAY_ROWS).lake))  # numba compiles once for an installation
@@ -113,13 +86,11 @@ def main():
         print(f"nothing new: {idle.seconds:.1f} s (target: under 3), {'a' if idle.started_java else 'no'} JVM")
         for field in (short, whole):
             print(f"one new day after {field.name}: {field.next_night().seconds:.1f} s (target: the same for both)")
-        well_day = year_of_nights(Path(scratch, "year"), options.nights)
 
         reading = 2 * (seconds - tenth["wells"]) / (whole.rows - few.rows)  # on one core; the start-up cancels
         print(
             f"estimate for 1,000 wells and 5 years: at {reading * 1e6:.2f} us a reading, "
-            f"{reading * 1000 * 5 * 365.25 * DAY_ROWS / 3600:.1f} core-hours to score it all; "
-            f"at most {well_day * 1000 / 60:.1f} core-minutes a night"
+            f"{reading * 1000 * 5 * 365.25 * DAY_ROWS / 3600:.1f} core-hours to score it all"
         )
 
 
