@@ -14,12 +14,12 @@ Urls = Annotated[
         metavar="URL",
         envvar="LCSPARK_NOTIFY",
         help="Send likely losses that are new or worse to this apprise URL: mail, Slack, Teams or a webhook. "
-        "Repeat it for more. The variable keeps a secret off the command line.",
+        "Repeat it for more. Prefer the variable LCSPARK_NOTIFY, because other users can see a command line.",
     ),
 ]
 LeastSeverity = Annotated[
     Literal["seepage", "partial", "severe", "total"],
-    typer.Option("--notify-severity", envvar="LCSPARK_NOTIFY_SEVERITY", help="The least severity to send."),
+    typer.Option("--notify-severity", envvar="LCSPARK_NOTIFY_SEVERITY", help="The lowest severity to send."),
 ]
 
 

@@ -20,14 +20,14 @@ Well = Annotated[
     typer.Option("--well", metavar="NAME", help="The well's name. {folder} and {stem} stand for parts of the path."),
 ]
 Timezone = Annotated[
-    str | None, typer.Option("--timezone", metavar="ZONE", help="The zone of times that give none, e.g. Europe/Oslo.")
+    str | None, typer.Option("--timezone", metavar="ZONE", help="The zone of times that have none, e.g. Europe/Oslo.")
 ]
 DateOrder = Annotated[
     str | None, typer.Option("--date-order", metavar="mdy|dmy|ymd", help="How to read a date such as 03/01/2019.")
 ]
 Encoding = Annotated[
     str | None,
-    typer.Option("--encoding", metavar="NAME", help="The code page of text that is not Unicode, e.g. cp1251."),
+    typer.Option("--encoding", metavar="NAME", help="The encoding of text that is not Unicode, e.g. cp1251."),
 ]
 Columns = Annotated[
     list[str] | None,
@@ -38,7 +38,7 @@ Units = Annotated[
 ]
 ProfileFile = Annotated[
     Path | None,
-    typer.Option("--profile", metavar="FILE", parser=places.path, help="The same settings as TOML, by file pattern."),
+    typer.Option("--profile", metavar="FILE", parser=places.path, help="A TOML file of these settings, and more."),
 ]
 
 

@@ -73,6 +73,6 @@ class Judgement(BaseModel):
         losses = " on injected losses" if self.injected_losses else ""
         is_sure = any(it and it.verdict == "worse" for it in (self.over_bundled, self.over_bundled_in_trials))
         doubt = ", perhaps by chance" if self.standing == "worse" and not is_sure else ""
-        words = f"{_VERBS[self.standing]} the bundled model{losses}{doubt}: its score less the bundled model's is"
+        words = f"{_VERBS[self.standing]} the bundled model{losses}{doubt}: its score minus the bundled model's is"
         in_trials = f", and {self.over_bundled_in_trials} in the trials" if self.over_bundled_in_trials else ""
         return f"{words} {self.over_bundled} on wells held out{in_trials}"

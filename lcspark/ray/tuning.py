@@ -66,7 +66,7 @@ class RayTune:
                 self.ended(trial.config["place"], trial.last_result["outcome"])
 
             def on_trial_error(self, iteration: int, trials: list[Any], trial: Any, **_: Any) -> None:
-                self.ended(trial.config["place"], {"error": "its worker kept dying, perhaps for want of memory"})
+                self.ended(trial.config["place"], {"error": "its worker kept dying, perhaps from lack of memory"})
 
         class SparingControls(tune.schedulers.ASHAScheduler):
             def on_trial_result(self, tune_controller: Any, trial: Any, result: dict[str, Any]) -> str:

@@ -56,7 +56,7 @@ class Placer:
             self._held = None
         if unsure := sum(timeline.unsure for timeline in self._timelines.values()):
             self._tally.remarks.append(
-                f"{counted(unsure, 'row')} lie in the hour that the clocks repeated, with nothing to tell which pass; "
+                f"{counted(unsure, 'row')} lie in the hour that the clocks repeated, in an unclear order; "
                 "they are taken as the first"
             )
 

@@ -21,7 +21,7 @@ from lcspark.readers.settings_file import first_cause, load_settings
 DateOrder = Literal["mdy", "dmy", "ymd"]
 LONG_ROLES = ("tag", "value", "unit", "quality")  # the columns of a long table, which are gone once it is wide
 _WITS_SYSTEMS = ("metric", "fps")
-_EXTRAS = ", or extra_NAME (letters, digits and _) to carry any other column"
+_EXTRAS = ", or extra_NAME (letters, digits and _) to keep any other column"
 
 
 class FileRule(BaseModel):

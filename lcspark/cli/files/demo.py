@@ -12,9 +12,9 @@ from lcspark.cli.lake.options import storage_failures_reported
 
 def demo(
     out: Annotated[
-        Path, typer.Option(metavar="DIR", parser=places.path, help="Gets field/, lake/ and report/.")
+        Path, typer.Option(metavar="DIR", parser=places.path, help="The folder for field/, lake/ and report/.")
     ] = Path("out/demo"),
-    no_spark: Annotated[bool, typer.Option("--no-spark", help="Score in this process, with no Java.")] = False,
+    no_spark: Annotated[bool, typer.Option("--no-spark", help="Score without Spark or Java.")] = False,
 ) -> None:
     """Simulate a small field, score it on Spark and write its report."""
     from lcspark.lake import Lake

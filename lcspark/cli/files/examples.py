@@ -12,9 +12,7 @@ from lcspark.cli.console import say, warn
 def examples(
     out: Annotated[
         Path,
-        typer.Option(
-            metavar="DIR", parser=places.path, help="Gets conf/, jobs/, ray_jobs/, notebooks/ and schedules/."
-        ),
+        typer.Option(metavar="DIR", parser=places.path, help="The folder to copy the examples into."),
     ] = Path(),
 ) -> None:
     """Copy out the example settings, job scripts, notebooks and schedules. No file is overwritten."""

@@ -19,7 +19,7 @@ def scan(
     out: Annotated[
         Path,
         typer.Option(
-            metavar="DIR", parser=places.path, help="Gets events.csv, daily.csv, scores.parquet and report.html."
+            metavar="DIR", parser=places.path, help="The folder for events, scores, daily totals and the report."
         ),
     ],
     report: Annotated[bool, typer.Option("--report/--no-report", help="Write report.html.")] = True,

@@ -10,11 +10,13 @@ from lcspark.cli.console import progress_bar, say
 
 
 def simulate(
-    out: Annotated[Path, typer.Option(metavar="DIR", parser=places.path, help="Gets wells/, context/ and labels.csv.")],
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", parser=places.path, help="The folder for wells/, context/ and labels.csv.")
+    ],
     wells: Annotated[int, typer.Option(help="How many wells.")] = 4,
-    hours: Annotated[float, typer.Option(help="The length of each.")] = 24,
+    hours: Annotated[float, typer.Option(help="How many hours each well runs.")] = 24,
     seed: Annotated[int, typer.Option(help="The same seed gives the same field.")] = 0,
-    varied: Annotated[bool, typer.Option("--varied", help="Vary channels, sampling step and gaps by well.")] = False,
+    varied: Annotated[bool, typer.Option("--varied", help="Vary channels, time step and gaps by well.")] = False,
 ) -> None:
     """Write a simulated field, with its context and its losses labelled."""
     from lcspark.workflows.demo.simulate import simulate_field

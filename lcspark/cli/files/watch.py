@@ -26,14 +26,14 @@ def watch(
     ],
     out: Annotated[
         Path,
-        typer.Option(metavar="DIR", parser=places.path, help="Gets events.csv, and the state that a restart resumes."),
+        typer.Option(metavar="DIR", parser=places.path, help="The folder for events.csv and the saved state."),
     ],
     json: Annotated[bool, typer.Option("--json", help="Print each notice as a line of JSON.")] = False,
     follow: Annotated[bool, typer.Option("--follow/--no-follow", help="Wait for more at a file's end.")] = True,
     stale: Annotated[
         float | None,
         typer.Option(
-            min=0, metavar="SECONDS", help="The silence that makes a feed stale. Default: 60, or more in a slow log."
+            min=0, metavar="SECONDS", help="Warn after this long with no readings. Default: 60, or more in a slow log."
         ),
     ] = None,
     urls: notify.Urls = None,
@@ -47,7 +47,7 @@ def watch(
     unit: reading.Units = None,
     profile: reading.ProfileFile = None,
 ) -> None:
-    """Ring on losses in a live feed. Gains are not alarmed: this is not a well-control system."""
+    """Raise alarms for losses in a live feed. A kick raises no alarm: this is not a well-control system."""
     from lcspark.detector import load_model
     from lcspark.report.wording import plain
     from lcspark.workflows.scan.summary import summarise

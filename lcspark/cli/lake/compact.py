@@ -12,11 +12,11 @@ def compact(
     keep_hours: Annotated[
         int,
         typer.Option(
-            min=0, max=1_000_000, help="Keep replaced files this long. It must outlast any run or query in progress."
+            min=0, max=1_000_000, help="Keep replaced files this long. It must be longer than any run or query takes."
         ),
     ] = 168,
 ) -> None:
-    """Join a lake's small files, and vacuum away those that it no longer needs."""
+    """Join a lake's small files, and delete those that it no longer needs."""
     from lcspark.lake import Lake
     from lcspark.readers.problems import counted
     from lcspark.spark import on_spark

@@ -42,7 +42,7 @@ def context(
     decimal: Decimal = None,
     dated_by: Annotated[
         Literal["start", "end"] | None,
-        typer.Option(help="Whether a daily report bears the date on which its day starts, or the morning it ends."),
+        typer.Option(help="Whether a daily report has the date on which its day starts, or the date on which it ends."),
     ] = None,
     skip_unknown: Annotated[bool, typer.Option("--skip-unknown", help="Leave out wells that the lake lacks.")] = False,
     remove: Annotated[

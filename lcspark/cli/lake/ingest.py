@@ -23,8 +23,10 @@ def ingest(
     unit: reading.Units = None,
     profile: reading.ProfileFile = None,
     master: Master = None,
-    force: Annotated[bool, typer.Option("--force", help="Read unchanged and withdrawn files too.")] = False,
-    json: Annotated[bool, typer.Option("--json", help="Print one JSON object, with the fates of the files.")] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Read unchanged files again, and take back withdrawn ones.")
+    ] = False,
+    json: Annotated[bool, typer.Option("--json", help="Print what happened to the files, as JSON.")] = False,
 ) -> None:
     """Add rig files to a lake's readings table, on Spark if given a master."""
     from lcspark.lake import Lake

@@ -34,14 +34,14 @@ def nightly(
     profile: Annotated[
         Path | None,
         typer.Option(
-            metavar="FILE", parser=places.path, help="A profile. Its [[wells]] settings replace the lake's, and stay."
+            metavar="FILE", parser=places.path, help="Its [[wells]] settings replace the lake's, also for later runs."
         ),
     ] = None,
     full: Annotated[bool, typer.Option("--full", help="Score everything again.")] = False,
     well: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Score this well again.")] = None,
     since: Annotated[datetime | None, _day("Score again from this day.")] = None,
-    until: Annotated[datetime | None, _day("Score again up to this day, and on while the results differ.")] = None,
-    no_spark: Annotated[bool, typer.Option("--no-spark", help="Work in this process, with no Java.")] = False,
+    until: Annotated[datetime | None, _day("Score again up to this day, and any later days that this affects.")] = None,
+    no_spark: Annotated[bool, typer.Option("--no-spark", help="Run without Spark or Java.")] = False,
     json: Annotated[bool, typer.Option("--json", help="Print one JSON object, with what has changed.")] = False,
     urls: notify.Urls = None,
     least_severity: notify.LeastSeverity = "seepage",

@@ -28,11 +28,13 @@ def offsets(
     position: Annotated[
         str | None, typer.Option(metavar="A,B", help="The plan's LATITUDE,LONGITUDE, or EASTING,NORTHING in metres.")
     ] = None,
-    nearest: Annotated[int, typer.Option(min=1, metavar="N", help="How many wells to judge the plan by.")] = 10,
+    nearest: Annotated[int, typer.Option(min=1, metavar="N", help="How many of the nearest wells to use.")] = 10,
     within_km: Annotated[float, typer.Option(metavar="KM", help="Leave out wells further from the plan.")] = 50,
     out: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", parser=places.path, help="Write the page. In a report's folder, it links to it."),
+        typer.Option(
+            metavar="FILE", parser=places.path, help="Write the HTML page. In a report's folder, it links to events."
+        ),
     ] = None,
     form: Annotated[Literal["table", "csv", "json"], typer.Option("--format")] = "table",
     units: Annotated[Literal["metric", "oilfield"], typer.Option(help="m3 and m, or bbl and ft.")] = "metric",

@@ -55,5 +55,5 @@ def storage_failures_reported() -> Iterator[None]:
         yield
     except (OSError, DeltaError, ArrowException) as error:
         cause = " ".join(re.sub(r"\x1b\[\d+m", "", str(error)).split())  # deltalake colours its messages
-        warn(f"error: {cause}\nNothing is lost. Mend the cause and run the command again.")
+        warn(f"error: {cause}\nNothing is lost. Fix the cause and run the command again.")
         raise typer.Exit(1) from None

@@ -25,14 +25,20 @@ def rehearse(
     lake: Annotated[
         str | None,
         typer.Option(
-            "--lake", metavar="URI", callback=places.checked_lake, help="A scored lake, which gets `rehearsals`."
+            "--lake",
+            metavar="URI",
+            callback=places.checked_lake,
+            help="A scored lake. Results go to its `rehearsals` table.",
         ),
     ] = None,
-    losses: Annotated[int, typer.Option(min=1, max=_MOST_LOSSES, metavar="N", help="How many, in all wells.")] = 500,
+    losses: Annotated[int, typer.Option(min=1, max=_MOST_LOSSES, metavar="N", help="How many, over all wells.")] = 500,
     seed: Annotated[int, typer.Option(min=0, metavar="S", help="The same seed gives the same losses.")] = 0,
-    sizes: Annotated[str, typer.Option(metavar="LIST", help="In bbl/h, or total.")] = "15,30,60,120,total",
+    sizes: Annotated[str, typer.Option(metavar="LIST", help="Loss rates in bbl/h, or total.")] = "15,30,60,120,total",
     budget: Annotated[
-        float | None, typer.Option(metavar="ALARMS", help="Find each well's threshold for so many alarms a day.")
+        float | None,
+        typer.Option(
+            metavar="ALARMS", help="Find the threshold that keeps each well within this many false alarms a day."
+        ),
     ] = None,
     write_profile: Annotated[
         Path | None, typer.Option(metavar="FILE", parser=places.path, help="Write the budget's thresholds here.")
@@ -47,7 +53,7 @@ def rehearse(
         ),
     ] = None,
     master: Master = None,
-    no_spark: Annotated[bool, typer.Option("--no-spark", help="Work in this process, as with files.")] = False,
+    no_spark: Annotated[bool, typer.Option("--no-spark", help="Run without Spark or Java.")] = False,
     well: reading.Well = None,
     timezone: reading.Timezone = None,
     date_order: reading.DateOrder = None,

@@ -15,14 +15,14 @@ def report(
     out: Annotated[
         str,
         typer.Option(
-            metavar="DIR", parser=places.path_or_address, help="Gets index.html, and a page a well under wells/."
+            metavar="DIR", parser=places.path_or_address, help="The folder for index.html and the other pages."
         ),
     ],
     units: Annotated[Literal["metric", "oilfield"], typer.Option(help="m3 and m, or bbl and ft.")] = "metric",
     timezone: Annotated[
         str | None, typer.Option(metavar="ZONE", help="Show times in this zone. Default: each well's own.")
     ] = None,
-    hours: Annotated[float, typer.Option(help="How far back the top of the field page looks.")] = 24,
+    hours: Annotated[float, typer.Option(help="How many hours the top of the field page covers.")] = 24,
     model: Annotated[
         Path | None,
         typer.Option(

@@ -31,7 +31,9 @@ def sql(
         str | None,
         typer.Option(metavar="FILE", parser=places.path_or_address, help="Write here, or to this object in a bucket."),
     ] = None,
-    parameter: Annotated[list[str] | None, typer.Option(metavar="TEXT", help="The value of the next ?.")] = None,
+    parameter: Annotated[
+        list[str] | None, typer.Option(metavar="TEXT", help="The value for a ? in the query. Repeat for each.")
+    ] = None,
     units: Annotated[Literal["metric", "oilfield"], typer.Option(help="m3 and m, or bbl and ft.")] = "metric",
 ) -> None:
     """Query a lake's tables. Times are in UTC."""

@@ -19,14 +19,14 @@ def evaluate(
         typer.Argument(metavar="CONFIG", parser=places.path, help="Training files to cross-validate."),
     ] = None,
     lake: Annotated[
-        str | None, typer.Option(metavar="URI", callback=places.checked_lake, help="The lake whose labels to judge by.")
+        str | None, typer.Option(metavar="URI", callback=places.checked_lake, help="The lake that has the labels.")
     ] = None,
     model: Annotated[
         list[str] | None,
         typer.Option(
             metavar="NAME|PATH",
             parser=places.name_or_path,
-            help="A finished model, judged on wells that it has not seen.",
+            help="A trained model, to test on wells that it has not seen.",
         ),
     ] = None,
     out: Annotated[
@@ -36,26 +36,28 @@ def evaluate(
         str | None,
         typer.Option(
             metavar="worth|a|b|b-gan",
-            help="For simulated wells, what each part of the papers is worth, or one paper's tables.",
+            help="On simulated wells: how much each part of the papers helps (worth), or one paper's tables.",
         ),
     ] = None,
     wells: Annotated[
         int | None,
         typer.Option(
-            min=3, max=200, metavar="N", help="With --paper: 12 wells, or for worth 30 to test each field on."
+            min=3, max=200, metavar="N", help="With --paper: how many wells. Default: 12, or 30 test wells for worth."
         ),
     ] = None,
     hours: Annotated[
         int | None,
-        typer.Option(min=6, max=1000, metavar="H", help="With --paper: the length of each, 48 or for worth 24."),
+        typer.Option(
+            min=6, max=1000, metavar="H", help="With --paper: the hours of each well. Default: 48, or 24 for worth."
+        ),
     ] = None,
-    seed: Annotated[int, typer.Option(min=0, max=2**31 - 1, metavar="S", help="With --paper.")] = 0,
+    seed: Annotated[int, typer.Option(min=0, max=2**31 - 1, metavar="S", help="With --paper: the random seed.")] = 0,
     iterations: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="With --paper worth, a or b-gan: the GAN's budget.")
+        int | None, typer.Option(min=1, metavar="N", help="With --paper worth, a or b-gan: the GAN's iterations.")
     ] = None,
     master: Master = None,
 ) -> None:
-    """Judge models on labelled wells that they were not trained on."""
+    """Test models on labelled wells that they were not trained on."""
     require("evaluation", "scipy", "matplotlib")
     from lcspark.evaluation.figures import Figures
     from lcspark.evaluation.tables import side_by_side
@@ -99,7 +101,7 @@ def evaluate(
         workflow.write_evaluation(results, figures, out)
     for each in results:
         if each.leaks:
-            warn(f"{each.name} is flattered, and can never be promoted: {' and '.join(each.leaks)}.")
+            warn(f"The figures of {each.name} are too good, and it can never be promoted: {' and '.join(each.leaks)}.")
     for caution in dict.fromkeys(own.caution for own in figures if own.caution):
         warn(caution)
     say(f"Judged {', '.join(each.name for each in results)}; figures and curves are in {out}")

@@ -30,13 +30,13 @@ def features(
     ] = 20_000,
     rows: Annotated[int, typer.Option(min=2, max=2048, metavar="N", help="Raw rows to keep for each window.")] = 256,
     seed: Annotated[int, typer.Option(min=0, max=2**31 - 1, metavar="S", help="For the sample and the split.")] = 0,
-    no_spark: Annotated[bool, typer.Option("--no-spark", help="Work in this process, with no Java.")] = False,
+    no_spark: Annotated[bool, typer.Option("--no-spark", help="Run without Spark or Java.")] = False,
     no_labels: Annotated[
-        bool, typer.Option("--no-labels", help="Write signal_features, for every well. So does each option below.")
+        bool, typer.Option("--no-labels", help="Write signal_features, for every well. The options below imply this.")
     ] = False,
     length: Annotated[int, typer.Option(metavar="N", help="The 5 s bins in a window.")] = 120,
     step: Annotated[int, typer.Option(metavar="N", help="The bins from one window to the next.")] = 12,
-    wavelet: Annotated[str, typer.Option(metavar="NAME", help="Any discrete one of PyWavelets.")] = "db4",
+    wavelet: Annotated[str, typer.Option(metavar="NAME", help="A discrete wavelet of PyWavelets.")] = "db4",
     level: Annotated[int, typer.Option(metavar="N", help="The wavelet's deepest level.")] = 3,
     shapelets: Annotated[
         Path | None, typer.Option(metavar="FILE", parser=places.path, help='JSON, as in {"spp": [[0, 1, 4], [3, 0]]}.')
@@ -47,7 +47,7 @@ def features(
         list[str] | None, typer.Option(metavar="NAME", help="Take this channel or extra column. Default: all.")
     ] = None,
 ) -> None:
-    """Cut the wells into windows with their features, on Spark."""
+    """Cut the wells' readings into windows and calculate their features, on Spark."""
     from lcspark.lake import Lake
     from lcspark.workflows.labels.job import known_labels
 

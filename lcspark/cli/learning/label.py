@@ -29,16 +29,18 @@ def label(
     ] = None,
     profile: reading.ProfileFile = None,
     tolerance: Annotated[
-        float | None, typer.Option(min=0, max=1440, metavar="MINUTES", help="How far off a loss's times may be.")
+        float | None, typer.Option(min=0, max=1440, metavar="MINUTES", help="How wrong a loss's times may be.")
     ] = None,
     rest_normal: Annotated[
         bool, typer.Option("--rest-normal", help="These wells were reviewed: mark their other readings normal.")
     ] = False,
     replace: Annotated[bool, typer.Option("--replace", help="Drop these wells' earlier labels.")] = False,
     confirm: Annotated[list[str] | None, typer.Option(metavar="EVENT_ID", help="This event was a loss.")] = None,
-    dismiss: Annotated[list[str] | None, typer.Option(metavar="EVENT_ID", help="This event was not.")] = None,
-    unsure: Annotated[list[str] | None, typer.Option(metavar="EVENT_ID", help="It could not be told.")] = None,
-    author: Annotated[str | None, typer.Option(metavar="NAME", help="Who gave the verdicts that name nobody.")] = None,
+    dismiss: Annotated[list[str] | None, typer.Option(metavar="EVENT_ID", help="This event was not a loss.")] = None,
+    unsure: Annotated[
+        list[str] | None, typer.Option(metavar="EVENT_ID", help="You cannot decide on this event.")
+    ] = None,
+    author: Annotated[str | None, typer.Option(metavar="NAME", help="The author, for verdicts that have none.")] = None,
 ) -> None:
     """Add labelled intervals, or verdicts on events, to a lake."""
     from lcspark.lake import Lake

@@ -29,7 +29,7 @@ class Action(StrEnum):
 def models(
     lake: LakeUri,
     action: Annotated[
-        Action, typer.Argument(help="`try` scores the history into tables of the model's own.")
+        Action, typer.Argument(help="`try` shows which events a model would change. `promote` makes nightly use it.")
     ] = Action.LIST,
     names: Annotated[
         list[str] | None,
@@ -42,7 +42,7 @@ def models(
     ] = None,
     master: Master = None,
     force: Annotated[
-        bool, typer.Option("--force", help="For promote: even a model that was found worse than the bundled one.")
+        bool, typer.Option("--force", help="For promote: accept a model that tested worse than the bundled one.")
     ] = False,
 ) -> None:
     """List, compare, try, promote, roll back and export a lake's models."""

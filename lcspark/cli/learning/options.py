@@ -40,5 +40,5 @@ def next_step(model: str, judgement: "Judgement | None") -> str:
     if standing == "better":
         return f"`lcspark models promote {model}` puts it to use"
     if standing in ("worse", "tie"):
-        return "keep to the bundled model"
+        return "keep the bundled model"
     return f"`lcspark models try {model}` shows the events that it would change"

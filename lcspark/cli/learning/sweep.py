@@ -20,7 +20,7 @@ def sweep(
     ] = Path("sweep"),
     address: Address = None,
 ) -> None:
-    """Search augmentation, shapelets and classifiers on Ray, and confirm the winner on other wells."""
+    """Search for the best model and settings on Ray, and test the winner on other wells."""
     require("a sweep", *PACKAGES["train"])
     from lcspark.lake import Lake
     from lcspark.ray.training import on_ray_train

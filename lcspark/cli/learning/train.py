@@ -23,7 +23,7 @@ def train(
     master: Master = None,
     address: Address = None,
 ) -> None:
-    """Fit one model to labelled or injected losses, and judge it."""
+    """Train one model on labelled or injected losses, and test it."""
     require("training", "sklearn", "xgboost")
     from lcspark.lake import Lake
     from lcspark.ray.training import train_on_ray

@@ -42,9 +42,9 @@ def format_of(source: Source) -> str:
     if is_delta_table(source.path):
         if source.named:
             return "parquet"
-        raise NotARigLog("it is a Delta table; name it outright to read it")
+        raise NotARigLog("it is a Delta table; give its own path to read it")
     if not source.named and suffix not in TABLE_SUFFIXES | TEXT_SUFFIXES:
-        raise NotARigLog(f"{suffix} is not a rig log's suffix; name the file outright to read it anyway")
+        raise NotARigLog(f"{suffix} is not a rig log's suffix; give the file's own path to read it anyway")
     if source.path.exists() and not source.path.is_file():
         raise NotARigLog("it is not an ordinary file; for a live feed use `lcspark watch`")
     with closing(source.blocks()) as blocks:

@@ -146,7 +146,7 @@ def _explain(choice: Choice, candidates: Mapping[str, list[Candidate]]) -> None:
     if columns and choice.refusal:
         choice.refusal += f". These too are read only with a --unit: {columns}"
     elif columns:
-        choice.notes.append(f"left out for want of a known unit: {columns}; add --unit CHANNEL=UNIT to use one")
+        choice.notes.append(f"left out because the unit is not known: {columns}; add --unit CHANNEL=UNIT to use one")
 
 
 def _other_paths(pick: Pick, offered: list[Candidate]) -> list[str]:

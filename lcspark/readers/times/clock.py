@@ -72,7 +72,7 @@ def spread_over_minutes(micros: np.ndarray, newest_first: bool) -> np.ndarray:
     _, first, counts = np.unique(micros[order], return_index=True, return_counts=True)
     if counts.max() > _MAX_ROWS_A_MINUTE:
         raise InputError(
-            f"{counts.max():,} rows share one stamp, so the time of day is missing; "
+            f"{counts.max():,} rows have the same timestamp, so the time of day is missing; "
             "name its column with --column time=HEADER"
         )
     sharing = np.repeat(counts, counts)

@@ -93,7 +93,7 @@ def run(
                     models[key] = training.with_thresholds(fitting.fit_prepared(shared, config), config)
                 own += replay_all(models[key], [variant.alter(well) for well in test], in_turn)
                 progress(next(done), total)
-        notes += [f"These figures are flattered: {reason}." for reason in leader.recipe.leaks]
+        notes += [f"These figures are too good: {reason}." for reason in leader.recipe.leaks]
         yield experiment, [Figures.of(own) for own in tallies], notes
 
 

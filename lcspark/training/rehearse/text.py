@@ -24,7 +24,7 @@ def rehearsal_text(rehearsed: Rehearsed) -> str:
         f"{counted(len(wells), 'well')}. Caught means an alarm within {CATCH_MINUTES} minutes.",
         _sizes_table({**sizes, "all": Outcome.of(rows)}),
         "The share caught, with the median minutes to the alarm. Then the alarms a day at each sensitivity,\n"
-        "apart from those in likely events and labelled losses:",
+        "not counting those in likely events and labelled losses:",
         _wells_table(rehearsed, wells, rows, list(sizes)),
     ]
     limits = {well: limit for well, its in wells.items() if (limit := Outcome.of(its).sensor_limit)}
@@ -70,7 +70,7 @@ def budget_text(rehearsed: Rehearsed, allowances: Sequence[Allowance], per_day: 
     parts = [f"For a budget of {per_day:g} alarms a day in each well:", aligned(lines, range(1, len(lines[0])))]
     if over := [it.well for it in allowances if not it.is_within]:
         parts.append(
-            f"No threshold keeps these within it; dismiss their false events, or mend a sensor: {', '.join(over)}."
+            f"No threshold keeps these within it; dismiss their false events, or fix a sensor: {', '.join(over)}."
         )
     return "\n\n".join(parts)
 

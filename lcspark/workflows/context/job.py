@@ -52,7 +52,7 @@ def load_context(
     late = [well for well in given.tables["reported_losses"] if settings.for_well(well).day_starts != time(0)]
     if late and options.dated_by is None:
         result.notes.append(
-            f"the report day of {late[0]} starts at {settings.for_well(late[0]).day_starts:%H:%M}; if its reports bear "
+            f"the report day of {late[0]} starts at {settings.for_well(late[0]).day_starts:%H:%M}; if its reports have "
             "the date of the morning on which their day ends, load them with --dated-by end"
         )
 

@@ -96,7 +96,7 @@ def promote(lake: Lake, name: str, force: bool = False) -> str:
     """Gives its full name. A model's folder is first copied into the lake. A worse model takes `force`."""
     model = find_model(lake, name)
     if not force and (judgement := Judgement.recorded(model.manifest)) and judgement.standing == "worse":
-        raise InputError(f"{model.name} {judgement.in_words}; add --force to promote it all the same")
+        raise InputError(f"{model.name} {judgement.in_words}; add --force to promote it anyway")
     if name != BUNDLED:
         register(lake, model)
         name = model.name

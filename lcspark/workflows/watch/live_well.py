@@ -23,7 +23,7 @@ _TIMES_KEPT = 9  # from which the log's step is known
 _CHANGES = {
     "jumped": "jumped forward from {} to {}; scoring goes on",
     "came_back": "came back from {} to {}; scoring carries on from before it jumped",
-    "set_back": "went back from {} to {}; scoring starts again from there, and must learn the well anew",
+    "set_back": "went back from {} to {}; scoring starts again from there, and must learn the well again",
 }
 
 
@@ -148,6 +148,6 @@ class LiveWell:
             if change.jump and name in self.told and name not in events:
                 same = [true for true, event in events.items() if change.jump.is_same_loss(ahead, event)]
                 if not same:
-                    yield f"{self.name}: {name} rang under the wrong times, and does not show under the true ones"
+                    yield f"{self.name}: {name} was found with the wrong times, and is not found with the true ones"
                 elif same[0] not in self.told:
                     self.ids.setdefault(same[0], name)

@@ -60,7 +60,7 @@ def load(path: Path, model: detector.Model) -> Saved:
             by_name, outbox = {well.name: well for well in wells}, Outbox.model_validate(saved.get("outbox", {}))
             return Saved(by_name, saved["first_lines"], scored_by(archive.read("0/state")), outbox)
     except (zipfile.BadZipFile, KeyError, TypeError, ValueError) as error:
-        raise InputError(f"cannot resume from {path}: {error}. To start afresh, delete it or change --out") from None
+        raise InputError(f"cannot resume from {path}: {error}. To start again, delete it or change --out") from None
 
 
 def _write_well(archive: zipfile.ZipFile, folder: str, well: LiveWell) -> dict[str, Any]:

@@ -146,7 +146,7 @@ def test_both_clock_changes_for_interleaved_wells(write, read, any_blocks, start
     ("stamp", "said"),
     [
         ("2024-03-31 02:30:01", "1 row stamped in the hour that the clocks skipped"),
-        ("2024-10-27 02:30:01", "which pass"),
+        ("2024-10-27 02:30:01", "in an unclear order"),
     ],
 )
 def test_a_stamp_that_the_zone_cannot_place_is_reported(write, read, stamp, said):

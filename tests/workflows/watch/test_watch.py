@@ -176,7 +176,7 @@ def test_a_state_that_cannot_be_resumed_is_refused_and_kept(watched, tmp_path):
         archive.writestr("watch.json", '{"format": 99}')
     assert "newer lcspark" in watched(LINES, code=2)[1]
     state.write_bytes(saved[:99])
-    assert "To start afresh" in watched(LINES, code=2)[1]
+    assert "To start again" in watched(LINES, code=2)[1]
 
 
 @pytest.mark.parametrize(
