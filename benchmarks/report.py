@@ -7,16 +7,20 @@ import argparse
 import statistics
 import tempfile
 import time
+from collections import defaultdict
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.csv
 import pyarrow.parquet as pq
 
 from benchmarks.commands import lcspark
 from lcspark import detector
 from lcspark.lake import Lake
 from lcspark.readers import Feed, Profile
-from lcspark.simulate import simulate_well
+from lcspark.simulate import Field, simulate_well
+from lcspark.workflows.context.job import load_context
+from lcspark.workflows.demo.context_files import context_rows
 from lcspark.workflows.demo.simulate import simulate_field
 from lcspark.workflows.ingest.job import ingest
 from lcspark.workflows.nightly.job import nightly
@@ -24,16 +28,21 @@ from lcspark.workflows.review.query import sql
 from lcspark.workflows.watch.job import Watch
 from tests.report.browser import CHROMIUM, chromium
 
-DISTINCT_WELLS = 10  # the others are copies under other names, which cost the report as much
-
 
 def scored_field(folder, wells, days):
+    """Every well is its own, with its tops, casing, survey, header and daily reports."""
     (folder / "files").mkdir()
-    logs = [simulate_well(f"well-{number}", 24 * days, 0).readings for number in range(min(wells, DISTINCT_WELLS))]
-    for number in range(wells):  # named in a column, or copies would be taken for one well
-        log, name = logs[number % DISTINCT_WELLS], f"well-{number}"
-        pq.write_table(log.set_column(0, "well", pa.repeat(name, len(log))), folder / "files" / f"{name}.parquet")
+    (folder / "context").mkdir()
+    rock, context = Field.draw(0, 24 * days), defaultdict(list)
+    for name in (f"well-{number}" for number in range(wells)):
+        well = simulate_well(name, 24 * days, 0, geology=(geology := rock.well(name)))
+        pq.write_table(well.readings, folder / "files" / f"{name}.parquet")
+        for kind, rows in context_rows(name, geology, well).items():
+            context[kind] += rows
+    for kind, rows in context.items():
+        pyarrow.csv.write_csv(pa.Table.from_pylist(rows), folder / "context" / f"{kind}.csv")
     ingest([folder / "files"], lake := Lake(folder / "lake", create=True))
+    assert len(load_context(lake, [folder / "context"]).wells) == wells
     assert nightly(lake).run.wells == wells
     return lake
 

@@ -87,11 +87,11 @@ class DepthChart:
             return list(self._place(depths).tolist())
 
         end = max(places(_along(well)[-1:])) if well else HEIGHT
-        bands = []
-        for top, below in zip_longest(context.tops, context.tops[1:]):
-            base_m = top["base_m"] or (below and below["top_m"])
-            upper, lower = places([top["top_m"], base_m]) if base_m else (*places([top["top_m"]]), end)
-            if lower > upper:
+        tops, bands = context.tops, []
+        bases_m = [top["base_m"] or (below and below["top_m"]) for top, below in zip_longest(tops, tops[1:])]
+        lowers = iter(places([base_m for base_m in bases_m if base_m]))
+        for top, upper, base_m in zip(tops, places([top["top_m"] for top in tops]), bases_m, strict=True):
+            if (lower := next(lowers) if base_m else end) > upper:
                 bands.append(Band(top["formation"], upper, lower, self.hue(top["formation"])))
         cased = [section for section in context.sections if section.get("shoe_m")]
         shoes = [it for it in zip(places([it["shoe_m"] for it in cased]), cased, strict=True) if 0 < it[0] < HEIGHT]

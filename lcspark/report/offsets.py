@@ -11,10 +11,13 @@ from lcspark.workflows.offsets.job import Study
 _M_PER_MILE = 1609.344
 
 
-def write_offset_page(study: Study, file: Path, system: UnitSystem = "metric") -> None:
-    """An event links to its card if the report's page of its well is beside this one, and else to a row at the foot."""
+def write_offset_page(study: Study, file: Path, system: UnitSystem = "metric", in_report: bool = False) -> None:
+    """An event links to its card if the report's page of its well is beside this one, and else to a row at the foot.
+
+    `in_report` says that every well's page is on its way.
+    """
     pages = {well.name: f"wells/{page_key(well.name)}.html" for well in study.wells}
-    pages = {well: page for well, page in pages.items() if (file.parent / page).exists()}
+    pages = {well: page for well, page in pages.items() if in_report or (file.parent / page).exists()}
     depth_unit, per_metre = Units(system).of("hole_depth")
 
     def link(event: Row) -> str:

@@ -4,10 +4,12 @@ import os
 import re
 import shlex
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from importlib import resources
 from pathlib import Path
 
@@ -30,21 +32,26 @@ from lcspark.report import figures
 from lcspark.report.days import by_day
 from lcspark.report.offsets import write_offset_page
 from lcspark.report.plots.layout import STATE_COLOURS
+from lcspark.report.plots.plotted import Plotted
 from lcspark.report.plots.running_total import odd_pit_gap_m3
-from lcspark.report.plots.tracks import plot_data
+from lcspark.report.plots.tracks import plot_data, plot_series
 from lcspark.report.rehearsal import Rehearsal
 from lcspark.report.rendering import environment, write_page
 from lcspark.report.verdicts import said_on, store_facts
 from lcspark.report.well import Period, Well
 from lcspark.report.wording import UnitSystem
 from lcspark.workflows import similar
+from lcspark.workflows.context.placing import well_contexts
 from lcspark.workflows.labels.verdicts import JUDGED_EVENTS
 from lcspark.workflows.nightly.registry import promoted_model
 from lcspark.workflows.offsets.job import study_field
 from lcspark.workflows.review.history import History, Row, lake_histories
+from lcspark.workflows.review.views import Views
 
 _WELL_PAGE = re.compile(r"[a-z0-9-]+-[0-9a-f]{10}\.html")
 _SIMILAR_EVENTS = 3
+_MOST_THREADS = 4
+_STEPS_A_PAGE = 7  # of the progress bar, on which a well's totals are one
 _WELLS_IN_FULL_DETAIL = 8  # in one file
 _STILL_DRILLING = 7 * 24 * HOUR_US  # a well silent for longer is taken to be finished
 _STOPPED = 3 * HOUR_US  # so far behind the field's newest reading; rigs do not all send their files at once
@@ -69,7 +76,7 @@ def write_scan_report(
     refused: Mapping[str, str],
 ) -> None:
     """One file: the wells ranked, then each well with its events. `refused` has the reason for each unread file."""
-    wells = _gather(histories, model, None, min(_WELLS_IN_FULL_DETAIL / max(len(histories), 1), 1), no_progress)
+    wells, detail = list(map(Well, histories)), min(_WELLS_IN_FULL_DETAIL / max(len(histories), 1), 1)
     ranked = _ranked([(well, well.whole) for well in wells])
     unread = list(filter(need_in, notes))
     write_page(
@@ -82,6 +89,7 @@ def write_scan_report(
         unread=unread,
         refused=refused,
         alike=None,
+        plotted_of=partial(Plotted, model=model, detail=detail),
         plotly=_plotly().decode(),
     )
 
@@ -98,10 +106,15 @@ def write_field_report(
 ) -> Written:
     """`index.html`, `offsets.html`, and a page a well under `wells/`. With no `timezone`, each is on its own clock."""
     _check(timezone, hours)
-    histories, now = lake_histories(lake), microseconds(datetime.now(UTC))
-    wells = _gather(histories, model or promoted_model(lake), timezone, 1, lambda done, of: progress(done, 2 * of))
+    contexts, now = well_contexts(lake), microseconds(datetime.now(UTC))
+    histories, model, wells = lake_histories(lake, contexts), model or promoted_model(lake), []
+    steps = (1 + _STEPS_A_PAGE) * len(histories)
+    with _threads() as threads:
+        for well in threads.map(partial(Well, zone=timezone), histories):
+            wells.append(well)
+            progress(len(wells), steps)
     alike, files = _alike(wells), lake.read(FILES.name, FILES.schema).to_pylist()
-    unread = _unread(wells, files)
+    needs = _needs(files)
 
     # One rig's clock set years ahead must not push every other well out of the morning's view.
     ends = [well.newest for well in wells]
@@ -112,13 +125,24 @@ def write_field_report(
         library.write(_plotly())
     pages = _templates(units, lambda well: f"{well.key}.html", lake=shlex.quote(lake.uri))
     write_page(pages, "verdicts.html", out / "verdicts.html", **store_facts(lake))
-    for done, well in enumerate(wells, len(wells) + 1):
+
+    def write_well(well: Well) -> list[str]:
+        """Gives the notes on what it lacks."""
+        plotted = Plotted(well.history, model)
+        unread = [note for need, note in needs[well.name].items() if plotted.lacks(need.channels)]
         silence = "stopped" if end - well.newest > _STOPPED else "old" if now - well.newest > end - start else None
-        facts = {"well": well, "alike": alike, "unread": unread[well.name], "silence": silence, "now": now, "end": end}
-        write_page(pages, "well.html", out / "wells" / f"{well.key}.html", **facts)
-        progress(done, 2 * len(wells))
-    judged = pa.Table.from_pylist([event for history in histories for event in history.events], JUDGED_EVENTS)
-    write_offset_page(study_field(lake, judged), out / "offsets.html", units)
+        facts = {"well": well, "plotted": plotted, "alike": alike, "unread": unread, "silence": silence}
+        write_page(pages, "well.html", out / "wells" / f"{well.key}.html", now=now, end=end, **facts)
+        return unread
+
+    unread = {}
+    with _threads() as threads:
+        written = threads.map(write_well, wells)
+        judged = pa.Table.from_pylist([event for history in histories for event in history.events], JUDGED_EVENTS)
+        write_offset_page(study_field(lake, Views(lake, judged, contexts)), out / "offsets.html", units, in_report=True)
+        for well, notes in zip(wells, written, strict=True):
+            unread[well.name] = notes
+            progress(len(wells) + _STEPS_A_PAGE * len(unread), steps)
 
     active = [well for well, last in zip(wells, ends, strict=True) if last > start - _STILL_DRILLING]
     zones, named = {well.zone for well in wells}, {well.name for well in wells}
@@ -152,15 +176,15 @@ def write_field_report(
     )
 
 
-def _unread(wells: Sequence[Well], files: Sequence[Row]) -> dict[str, list[str]]:
-    """By well, the latest note on each thing that it still lacks and that an unread column might give."""
+def _needs(files: Sequence[Row]) -> dict[str, dict[Need, str]]:
+    """By well, the latest note on each thing that an unread column might give."""
     latest: dict[str, dict[Need, str]] = defaultdict(dict)
     for file in sorted((it for it in files if it["fate"] == "ingested" and it["notes"]), key=lambda it: it["recorded"]):
         for note in file["notes"].splitlines():
             if need := need_in(note):
                 for well in file["wells"].splitlines():
                     latest[well][need] = f"{well}: {note}"
-    return {it.name: [note for need, note in latest[it.name].items() if it.lacks(need.channels)] for it in wells}
+    return latest
 
 
 def _check(timezone: str | None, hours: float) -> None:
@@ -172,15 +196,14 @@ def _check(timezone: str | None, hours: float) -> None:
         raise InputError(f"unknown time zone {timezone!r}; use an IANA name such as Europe/Oslo or UTC") from None
 
 
-def _gather(
-    histories: Sequence[History], model: Model, zone: str | None, detail: float, progress: Progress
-) -> list[Well]:
-    wells = []
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as threads:  # Arrow and NumPy release the interpreter
-        for well in threads.map(lambda history: Well(history, model, zone, detail), histories):
-            wells.append(well)
-            progress(len(wells), len(histories))
-    return wells
+@contextmanager
+def _threads() -> Iterator[ThreadPoolExecutor]:
+    """Arrow and NumPy release the interpreter, so some wells are read while another's page is written."""
+    threads = ThreadPoolExecutor(min((os.cpu_count() or 1) + 1, _MOST_THREADS))
+    try:
+        yield threads
+    finally:
+        threads.shutdown(cancel_futures=True)
 
 
 def _alike(wells: Sequence[Well]) -> dict[str, list[tuple[Well, Row, float]]]:
@@ -219,6 +242,7 @@ def _templates(system: UnitSystem, page_of: Callable[[Well], str], lake: str | N
     templates.globals |= {
         "figures": figures,
         "plot_data": plot_data,
+        "plot_series": plot_series,
         "open_events": _open_events,
         "listed_events": _listed_events,
         "page_of": page_of,

@@ -75,9 +75,9 @@ def _asset(name: str) -> str:
 
 
 def write_page(templates: jinja2.Environment, name: str, path: Path, **facts: Any) -> None:
-    page = templates.get_template(name).render(**facts)
     with whole_file(path) as file:
-        file.write(page.encode(errors="backslashreplace"))  # a file's name need not be UTF-8
+        for text in templates.get_template(name).generate(**facts):
+            file.write(text.encode(errors="backslashreplace"))  # a file's name need not be UTF-8
 
 
 def page_key(well: str) -> str:

@@ -1,5 +1,6 @@
 """A well's rows cut down to what a page can draw, a table at a time. Times are microseconds since 1970."""
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -16,9 +17,10 @@ def bucket_edges(spans: Sequence[tuple[int, int, int]]) -> np.ndarray:
     """Edges that give each (start, end, count) about that many buckets, of whole ticks so that none is half full."""
     tick, grids = FINEST_US, []
     for start, end, count in spans:
-        step = tick * 2 ** max(int(np.ceil(np.log2(max(end - start, 1) / count / tick))), 0)  # so that grids nest
+        step = tick * 2 ** max(math.ceil(math.log2(max(end - start, 1) / count / tick)), 0)  # so that grids nest
         grids.append(np.arange(start // step * step, end + step, step))
-    return np.unique(np.concatenate(grids))
+    edges = np.sort(np.concatenate(grids))
+    return edges[np.append(True, edges[1:] != edges[:-1])]  # `np.unique` hashes them, which is slower
 
 
 class Extremes:
@@ -29,14 +31,29 @@ class Extremes:
         self.found: dict[str, np.ndarray] = {}  # (2, bucket), NaN where a bucket has no value
 
     def add(self, table: pa.Table) -> None:
-        bounds = np.searchsorted(times(table), self.edges, "right")
+        if not len(stamps := times(table)):
+            return
+        first, end = _touched(self.edges, stamps[0], stamps[-1])
+        bounds = stamps.searchsorted(self.edges[first : end + 1], "right")
         filled = np.flatnonzero(np.diff(bounds))
+        starts, places, present = bounds[filled], first + filled, set(table.column_names)
         for column in self.columns if len(filled) else ():
-            if column in table.column_names:
+            if column in present:
                 values = table[column].to_numpy()[: bounds[-1]]
-                low, high = self.found.setdefault(column, np.full((2, len(bounds) - 1), np.nan))
-                low[filled] = np.fmin(low[filled], np.fmin.reduceat(values, bounds[filled]))
-                high[filled] = np.fmax(high[filled], np.fmax.reduceat(values, bounds[filled]))
+                if column not in self.found:
+                    self.found[column] = np.full((2, len(self.edges) - 1), np.nan)
+                for ends, pick in zip(self.found[column], (np.fmin, np.fmax), strict=True):
+                    ends[places] = pick(ends[places], pick.reduceat(values, starts))
+
+    def middles(self, column: str) -> np.ndarray:
+        """Halfway between the two, in each bucket."""
+        return self.found[column].mean(axis=0) if column in self.found else np.full(len(self.edges) - 1, np.nan)
+
+
+def _touched(edges: np.ndarray, start: int, end: int) -> tuple[int, int]:
+    """The place of the first stretch (edge, next edge] that meets these times, and that after the last."""
+    first, last = edges.searchsorted([start, end]).tolist()
+    return max(first - 1, 0), min(last, len(edges) - 1)
 
 
 class Runs:
@@ -65,5 +82,7 @@ class Runs:
 
     def lengths(self, start: int, end: int) -> dict[str, int]:
         """How long each value held between these times."""
-        held = np.bincount(self.codes, np.diff(np.clip(self.edges, start, end)), len(self.words))
-        return {word: int(held[code]) for word, code in self.words.items() if held[code]}
+        first, last = _touched(self.edges, start, max(start, end))
+        edges = np.minimum(np.maximum(self.edges[first : last + 1], start), end)
+        held = np.bincount(self.codes[first:last], edges[1:] - edges[:-1], len(self.words)).tolist()
+        return {word: int(length) for word, length in zip(self.words, held, strict=True) if length}

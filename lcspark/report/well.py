@@ -1,37 +1,22 @@
-"""All that the pages show of one well, gathered in one pass over its history."""
+"""A well's totals, and the state of its sensors. It is small, so the field page can hold every well's."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import groupby
 
 import numpy as np
 
-from lcspark.detector import Model
-from lcspark.domain.channels import CONTEXT_CHANNELS
 from lcspark.domain.grid import BIN_US
-from lcspark.domain.times import HOUR_US, MINUTE_US, microseconds, moment_at, times
-from lcspark.readers.times.step import longest_wait_us
+from lcspark.domain.times import HOUR_US, MINUTE_US, microseconds, moment_at
 from lcspark.report.rendering import page_key
-from lcspark.report.thinning import Extremes, Runs, bucket_edges
+from lcspark.report.thinning import Runs
 from lcspark.report.wording import NO_READINGS_SINCE, NOT_SCORED_YET, sensor_faults, unscored_reason
 from lcspark.workflows.review.days import judged_days
 from lcspark.workflows.review.history import History, Row
-from lcspark.workflows.review.shape_match import Match, Matcher
-from lcspark.workflows.similar import Outlines
+from lcspark.workflows.similar import COLUMNS, Outlines
 
-PLOTTED = (
-    *("pit_volume", "flow_in", "flow_out", "flow_out_pct", "pump_rate", "spp", "bit_depth", "hole_depth"),
-    *CONTEXT_CHANNELS,
-    *("probability", "returns_pct_of_expected", "pit_unexplained_m3", "loss_rate_m3_h"),
-)
-# The most buckets on a well's own page: for its whole history, its last day, and all its events together.
-_WHOLE, _LAST_DAY, _EVENTS = 5000, 2200, 16_000
-_FEWEST_AN_EVENT, _MOST_AN_EVENT = 60, 600
-_STEPS_SAMPLED = 1000
 _MOST_UNSCORED_LISTED = 200
 _FAULTY_SHARE = 0.05  # of an event, over which its card names a sensor
-_AROUND_AN_EVENT = 25 * MINUTE_US
 _OUT_OF_SIGHT_AT_THE_TOP = 7 * 24 * HOUR_US
 
 
@@ -73,46 +58,19 @@ class Period:
 
 
 class Well:
-    def __init__(self, history: History, model: Model, zone: str | None = None, detail: float = 1) -> None:
-        """`detail` is the share of the usual buckets, for pages that hold many wells."""
+    def __init__(self, history: History, zone: str | None = None) -> None:
         self.history, self.name, self.zone = history, history.well, zone or history.settings.timezone
         self.first_reading, self.newest = history.first + BIN_US, max(history.last, history.last_reading)
         # Only letters and digits of the name reach a path. The digest keeps apart names that then look alike.
         self.key = page_key(self.name)
 
-        each = int(np.clip(detail * _EVENTS / max(len(history.events), 1), _FEWEST_AN_EVENT, _MOST_AN_EVENT))
-        spans = [(history.first, history.last, max(int(detail * _WHOLE), 1000))]
-        spans += [(max(history.first, history.last - 24 * HOUR_US), history.last, max(int(detail * _LAST_DAY), 1))]
-        spans += [(*self.window(event), each) for event in history.events]
-        columns = (*PLOTTED, "trip_tank") if any(map(seen_on_trip_tank, history.events)) else PLOTTED
-        columns = (*columns, *history.extras)
-        self.extremes = Extremes(columns, bucket_edges(spans))
-        self.statuses, self.rig_states = Runs("status", history.first), Runs("rig_state", history.first)
-        outlines, matcher = Outlines(history), Matcher(history, model)
-        samples = [*outlines.samples, *matcher.samples]
-        self.longest_wait_us = 0  # between two readings, over which a line is drawn
-        for table in history.read({*columns, "status", "rig_state", *(each.column for each in samples)}):
-            for collector in (self.extremes, self.statuses, self.rig_states):
-                collector.add(table)
-            for sampled in samples:
-                sampled.add(table)
-            self.longest_wait_us = max(self.longest_wait_us, longest_wait_us(np.diff(times(table)[:_STEPS_SAMPLED])))
-        unexplained = self.extremes.found.get("pit_unexplained_m3", np.empty((2, 0)))
-        self.unexplained_buckets = np.flatnonzero(np.isfinite(unexplained[0]))  # those in which it is known
+        self.statuses, outlines = Runs("status", history.first), Outlines(history)
+        for table in history.read(["status", *COLUMNS]):
+            self.statuses.add(table)
+            outlines.add(table)
         self.outlines = outlines.array()
-        self.matches: dict[str, Match] = matcher.matches()
         self.days = judged_days(history.daily, history.events)
         self.whole = self.totals(history.first, self.newest)
-
-    def lacks(self, channels: Iterable[str]) -> bool:
-        """Whether none of them ever reads above zero."""
-        return not any((self.extremes.found[it] > 0).any() for it in channels if it in self.extremes.found)
-
-    def window(self, event: Row) -> tuple[int, int]:
-        """What an event's plot shows."""
-        start, end = self.history.span(event)
-        margin = max(_AROUND_AN_EVENT, (end - start) // 4)
-        return max(start - margin, self.history.first), min(end + margin, self.history.last)
 
     def totals(self, start: int, end: int) -> Period:
         """An event that runs past either time gives its mud in proportion."""
@@ -185,7 +143,3 @@ def _calls_for_attention(event: Row, now: int) -> bool:
         is_settled = event["verdict"] in ("confirmed", "dismissed")
         return not is_settled and now - microseconds(event["last_seen_time"]) <= _OUT_OF_SIGHT_AT_THE_TOP
     return event["status"] == "ongoing" and event["counts_as"] != "dismissed"
-
-
-def seen_on_trip_tank(event: Row) -> bool:
-    return str(event["evidence"]).startswith(("rang on the trip tank", "trip tank"))  # the second is 0.1.0's

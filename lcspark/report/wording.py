@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
@@ -48,6 +48,7 @@ NAMES = {
 }
 
 
+@lru_cache(maxsize=1024)
 def plain(text: str) -> str:
     """A status's or a channel's name, in words."""
     return re.sub(r"\w+", lambda word: NAMES.get(word[0], word[0].replace("_", " ")), text)
@@ -91,14 +92,19 @@ def clock(time: datetime | int, zone: str) -> str:
     return moment.astimezone(ZoneInfo(zone)).strftime("%Y-%m-%d %H:%M %Z")
 
 
+@cache
+def _shown_as(system: UnitSystem, column: str) -> tuple[str, float]:
+    stored = "" if is_extra(column) else _STORED[column]
+    return _SHOWN[system].get(stored, (stored, 1.0))
+
+
 @dataclass(frozen=True)
 class Units:
     system: UnitSystem = "metric"
 
     def of(self, column: str) -> tuple[str, float]:
         """The unit in which a column is shown, and what its stored values are multiplied by."""
-        stored = "" if is_extra(column) else _STORED[column]
-        return _SHOWN[self.system].get(stored, (stored, 1.0))
+        return _shown_as(self.system, column)
 
     def volume(self, m3: float | None) -> str:
         return self._amount(m3, "pit_volume", 1)
@@ -122,5 +128,5 @@ class Units:
         return re.sub(r"(\d+\.?\d*) m3\b(/h)?", converted, event["evidence"])
 
     def _amount(self, value: float | None, column: str, places: int) -> str:
-        unit, factor = self.of(column)
+        unit, factor = _shown_as(self.system, column)
         return "–" if value is None else f"{value * factor:,.{places}f}\N{NO-BREAK SPACE}{unit}"

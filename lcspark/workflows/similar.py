@@ -18,6 +18,7 @@ _BEFORE_ONSET, _SHORTEST = 5 * MINUTE_US, 15 * MINUTE_US
 # Differences count in full below these sizes, and as ratios above them, so that total losses do not swamp seepage.
 _RETURNS_SCALE_PCT, _PIT_SCALE_M3 = 10, 1
 _COMPARISONS, _SHORTEST_LIST = 100_000, 10
+_NEAREST_IN_SIZE, _ASKED_AT_ONCE = 4000, 256  # the first is on each side
 _PAIRS_AT_ONCE = 512  # so that their costs stay in the cache
 
 
@@ -28,10 +29,14 @@ class Outlines:
         spans = np.array([history.span(event) for event in history.events], np.int64).reshape(-1, 2)
         starts, ends = spans[:, 0] - _BEFORE_ONSET, np.maximum(spans[:, 1], spans[:, 0] + _SHORTEST)
         at = starts[:, None] + (ends - starts)[:, None] * np.arange(_POINTS) // (_POINTS - 1)
-        self.samples = [Samples(column, at) for column in COLUMNS]
+        self._samples = [Samples(column, at) for column in COLUMNS]
+
+    def add(self, table: pa.Table) -> None:
+        for samples in self._samples:
+            samples.add(table)
 
     def array(self) -> np.ndarray:
-        returns, pit = (_bridged(samples.values, usual) for samples, usual in zip(self.samples, (100, 0), strict=True))
+        returns, pit = (_bridged(it.values, usual) for it, usual in zip(self._samples, (100, 0), strict=True))
         return np.arcsinh(np.stack([(100 - returns) / _RETURNS_SCALE_PCT, (pit[:, :1] - pit) / _PIT_SCALE_M3], axis=-1))
 
 
@@ -73,12 +78,7 @@ def nearest(outlines: np.ndarray, asked: Sequence[int], count: int) -> list[list
     if len(outlines) < 2:
         return [[] for _ in asked]
     tried = min(max(_COMPARISONS // len(asked), _SHORTEST_LIST, count), len(outlines) - 1)
-    flat = outlines.reshape(len(outlines), -1).astype(np.float32)
-    sizes, others = (flat**2).sum(axis=1), np.empty((len(asked), tried), np.int64)
-    for row, place in enumerate(asked):
-        unwarped = sizes - 2 * np.einsum("ij,j->i", flat, flat[place])
-        unwarped[place] = np.inf
-        others[row] = np.sort(np.argpartition(unwarped, tried - 1)[:tried])
+    others = _nearest_unwarped(outlines, np.asarray(asked), tried)
     pairs = np.stack([np.repeat(asked, tried), others.ravel()])
     batches = np.array_split(pairs, -(-others.size // _PAIRS_AT_ONCE), axis=1)
     distances = np.concatenate([warped_distances(*outlines[batch]) for batch in batches]).reshape(others.shape)
@@ -86,6 +86,22 @@ def nearest(outlines: np.ndarray, asked: Sequence[int], count: int) -> list[list
         [(int(places[it]), float(lengths[it])) for it in np.argsort(lengths, kind="stable")[:count]]
         for places, lengths in zip(others, distances, strict=True)
     ]
+
+
+def _nearest_unwarped(outlines: np.ndarray, asked: np.ndarray, count: int) -> np.ndarray:
+    """Outlines that are near each other are of about one size, so in a large field only those are compared."""
+    flat = outlines.reshape(len(outlines), -1).astype(np.float32)
+    sizes = (flat**2).sum(axis=1)
+    by_size = np.argsort(sizes, kind="stable")
+    flat, sizes, ranks = flat[by_size], sizes[by_size], np.argsort(by_size)[asked]
+    others, reach = np.empty((len(asked), count), np.int64), max(_NEAREST_IN_SIZE, count)
+    for rows in np.array_split(np.argsort(ranks), -(-len(asked) // _ASKED_AT_ONCE)):
+        own = ranks[rows]
+        first, end = max(own[0] - reach, 0), own[-1] + reach + 1
+        unwarped = sizes[first:end] - 2 * flat[own] @ flat[first:end].T
+        unwarped[np.arange(len(own)), own - first] = np.inf
+        others[rows] = by_size[first + np.argpartition(unwarped, count - 1)[:, :count]]
+    return np.sort(others)
 
 
 def similar_events(lake: Lake, event_id: str, count: int = 5, progress: Progress = no_progress) -> pa.Table:
@@ -99,8 +115,7 @@ def similar_events(lake: Lake, event_id: str, count: int = 5, progress: Progress
     for done, history in enumerate(histories, 1):
         outlines = Outlines(history)
         for table in history.read(COLUMNS):
-            for samples in outlines.samples:
-                samples.add(table)
+            outlines.add(table)
         arrays.append(outlines.array())
         progress(done, len(histories))
     found = nearest(np.concatenate(arrays), asked, count)[0]

@@ -18,7 +18,8 @@ function unpack(text, Kind) {
 
 function readWell(section) {
   const well = JSON.parse(section.querySelector("script").textContent);
-  for (const name in well.series) well.series[name] = unpack(well.series[name], Float32Array);
+  const series = [...section.querySelectorAll("[data-series]")];
+  well.series = Object.fromEntries(series.map((it) => [it.dataset.series, unpack(it.textContent, Float32Array)]));
   for (const each of [well, well.states, well.unscored]) each.edges = unpack(each.edges, Uint32Array);
   for (const runs of [well.states, well.unscored]) runs.codes = unpack(runs.codes, Uint16Array);
   for (const event of well.events) event.shares = unpack(event.shares, Float32Array);

@@ -3,45 +3,45 @@
 import numpy as np
 
 from lcspark.domain.times import HOUR_US, microseconds
-from lcspark.report.well import Well
+from lcspark.report.plots.plotted import Plotted
 from lcspark.workflows.review.history import Row
 
 # A gap in the pit plot needs a word when it differs from the volume by both of these.
 _ODD_RATIO, _ODD_M3 = 1.25, 0.1
 
 
-def shares_lost(well: Well, event: Row) -> tuple[int, np.ndarray]:
+def shares_lost(plotted: Plotted, event: Row) -> tuple[int, np.ndarray]:
     """The bucket before the onset, and the share of the volume that had been lost by its end and that of each next one.
 
     The tracker revises its past, so its rates as they were told do not add up to the volume. Too much is scaled down.
     What they fall short by is spread evenly, since scaling up would show rates that never were.
     """
-    edges, (onset, end) = well.extremes.edges, well.history.span(event)
+    edges, (onset, end) = plotted.extremes.edges, plotted.history.span(event)
     first = min(max(int(edges.searchsorted(onset, "right")) - 1, 0), len(edges) - 2)
     last = min(max(int(edges.searchsorted(end)), first + 1), len(edges) - 1)
-    lengths, told = np.diff(edges[first : last + 1]), well.extremes.found.get("loss_rate_m3_h")
-    rates = np.zeros(len(lengths)) if told is None else np.nan_to_num(told[:, first:last].mean(axis=0))
-    if (rates > 0).any():  # no rate is told before the alarm
-        rates[edges[first + 1 : last + 1] < microseconds(event["alarm_time"])] = rates[np.argmax(rates > 0)]
-    told_m3 = rates * lengths / HOUR_US
-    untold_m3 = max(event["detected_volume_m3"] - told_m3.sum(), 0)
-    lost = np.cumsum(np.append(0, told_m3 + untold_m3 * lengths / lengths.sum()))
-    return first - 1, lost / (lost[-1] or 1)
+    ends, rates = edges[first + 1 : last + 1], plotted.rates_m3_h[first:last].copy()
+    lengths = ends - edges[first:last]
+    if rates[alarmed := (rates > 0).argmax()] > 0:  # no rate is told before the alarm
+        rates[: ends.searchsorted(microseconds(event["alarm_time"]))] = rates[alarmed]
+    told_m3 = (rates * lengths).cumsum() / HOUR_US
+    untold_m3 = max(event["detected_volume_m3"] - told_m3[-1], 0)
+    lost = told_m3 + untold_m3 * (ends - edges[first]) / (ends[-1] - edges[first])
+    return first - 1, np.concatenate([[0], lost / (lost[-1] or 1)])
 
 
-def unexplained_at(well: Well, time: int) -> float | None:
+def unexplained_at(plotted: Plotted, time: int) -> float | None:
     """The nearest known `pit_unexplained_m3`."""
-    if not len(known := well.unexplained_buckets):
+    ends, values = plotted.unexplained
+    if not len(ends):
         return None
-    ends = well.extremes.found["pit_unexplained_m3"]
-    after = np.searchsorted(known, np.searchsorted(edges := well.extremes.edges, time) - 1)
-    nearest = min(known[max(after - 1, 0) : after + 1], key=lambda place: abs(edges[place + 1] - time))
-    return float(ends[0, nearest] + ends[1, nearest]) / 2
+    after = min(int(ends.searchsorted(time)), len(ends) - 1)
+    is_before_nearer = after and time - ends[after - 1] <= ends[after] - time
+    return float(values[after - 1 if is_before_nearer else after])
 
 
-def odd_pit_gap_m3(well: Well, event: Row) -> float | None:
+def odd_pit_gap_m3(plotted: Plotted, event: Row) -> float | None:
     """How far the pits end under their expected line, if that is not about what was lost."""
-    before, after = (unexplained_at(well, time) for time in well.history.span(event))
+    before, after = (unexplained_at(plotted, time) for time in plotted.history.span(event))
     if before is None or after is None:
         return None
     smaller, larger = sorted((before - after, event["detected_volume_m3"]))

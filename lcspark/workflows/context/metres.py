@@ -6,13 +6,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lcspark.domain.tables import HOLE_DEPTHS, TIME
+from lcspark.domain.tables import DRILLING_CONDITIONS, HOLE_DEPTHS, TIME
 from lcspark.domain.times import HOUR_US, times
 from lcspark.evaluation.truth import within
 from lcspark.lake import Lake
 from lcspark.workflows.context.placing import WellContext, by_well
 
-CONDITIONS = ("density_in", "flow_in", "ecd")
+CONDITIONS = tuple(it for it in DRILLING_CONDITIONS if it != "tvd")  # that one goes into `tvd_m`
 DRILLED_METRES = pa.schema(
     [
         ("well", pa.string()),

@@ -1,8 +1,9 @@
 """Where in the ground a depth lies, by what `lcspark context` holds now. Nothing of it is stored with the results."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from lcspark.detector.tracker.story import began_in_new_hole
 from lcspark.domain.context import CONTEXT, SURVEYS
 from lcspark.lake import Lake
 from lcspark.lake.scoring import RESULTS
-from lcspark.workflows.context.vertical import vertical_depths
+from lcspark.workflows.context.vertical import surveyed
 
 Row = dict[str, Any]
 PLACES = pa.schema(
@@ -47,12 +48,16 @@ class WellContext:
     def vertical(self, depths_m: np.ndarray) -> np.ndarray:
         """By the survey, or else by the log's own channel. NaN with neither."""
         if len(self.survey):
-            return vertical_depths(self.survey, depths_m)
+            return self._surveyed(depths_m)
         if self.logged is None:
             return np.full(len(depths_m), np.nan)
         along, down = self.logged
         nearest = np.minimum(np.searchsorted(along, depths_m - _NEAR_M), len(along) - 1)
         return np.where(np.abs(along[nearest] - depths_m) <= _NEAR_M, np.interp(depths_m, along, down), np.nan)
+
+    @cached_property
+    def _surveyed(self) -> Callable[[np.ndarray], np.ndarray]:
+        return surveyed(self.survey)
 
 
 NO_CONTEXT = WellContext()

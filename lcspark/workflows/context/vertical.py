@@ -1,5 +1,7 @@
 """Vertical depth along a surveyed well, by minimum curvature."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pyarrow as pa
 import wellpathpy
@@ -10,14 +12,16 @@ _STEP_M = 2.0  # at which a well is sampled, to find where it reaches a vertical
 
 
 def vertical_depths(survey: pa.Table, md_m: np.ndarray) -> np.ndarray:
-    """`survey` is one well's rows of `surveys`. With no rows, every depth is NaN.
+    """`survey` is one well's rows of `surveys`. With no rows, every depth is NaN."""
+    return surveyed(survey)(md_m) if survey.num_rows else np.full(np.shape(md_m), np.nan)
+
+
+def surveyed(survey: pa.Table) -> Callable[[np.ndarray], np.ndarray]:
+    """Gives the vertical depth at any measured ones.
 
     The hole leaves the surface straight down, and runs straight on beyond the last station. A first station below the
     surface that has a `tvd_m` is a tie-in point, and keeps it.
     """
-    md_m = np.asarray(md_m, dtype=float)
-    if not survey.num_rows:
-        return np.full(md_m.shape, np.nan)
     survey = survey.sort_by("md_m")
     md, inclination, azimuth = (survey[name].to_numpy() for name in ("md_m", "inclination_deg", "azimuth_deg"))
     first_m, tie_m = md[0], survey["tvd_m"][0].as_py()
@@ -27,17 +31,22 @@ def vertical_depths(survey: pa.Table, md_m: np.ndarray) -> np.ndarray:
     inclination, azimuth = np.append(inclination, inclination[-1]), np.append(azimuth, azimuth[-1]) % 360
     path = wellpathpy.deviation(md, inclination, azimuth).minimum_curvature(course_length=1)
 
+    courses, down = np.diff(md), np.cos(np.radians(inclination))
+
     # wellpathpy's own `resample` works from the arc's centre, and so loses its digits where the hole is straight.
-    upper = np.clip(np.searchsorted(md, md_m, "right") - 1, 0, len(md) - 2)
-    course = np.diff(md)[upper]
-    share, bend = (md_m - md[upper]) / course, np.radians(path.dls[upper + 1]) * course
-    down = np.cos(np.radians(inclination))
-    from_upper = (2 - share) * _sinc((2 - share) * bend / 2) * down[upper]
-    from_lower = share * _sinc(share * bend / 2) * down[upper + 1]
-    tvd = path.depth[upper] + course * share / 2 * _sinc(share * bend / 2) / _sinc(bend) * (from_upper + from_lower)
-    if first_m > 0 and tie_m is not None:
-        tvd = tvd + (tie_m - path.depth[1]) * np.clip(md_m / first_m, 0, 1)
-    return np.asarray(tvd)
+    def vertical(md_m: np.ndarray) -> np.ndarray:
+        md_m = np.asarray(md_m, dtype=float)
+        upper = np.clip(np.searchsorted(md, md_m, "right") - 1, 0, len(md) - 2)
+        course = courses[upper]
+        share, bend = (md_m - md[upper]) / course, np.radians(path.dls[upper + 1]) * course
+        from_upper = (2 - share) * _sinc((2 - share) * bend / 2) * down[upper]
+        from_lower = share * (half := _sinc(share * bend / 2)) * down[upper + 1]
+        tvd = path.depth[upper] + course * share / 2 * half / _sinc(bend) * (from_upper + from_lower)
+        if first_m > 0 and tie_m is not None:
+            tvd = tvd + (tie_m - path.depth[1]) * np.clip(md_m / first_m, 0, 1)
+        return np.asarray(tvd)
+
+    return vertical
 
 
 def measured_depths(survey: pa.Table, tvd_m: np.ndarray) -> np.ndarray:

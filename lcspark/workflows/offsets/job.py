@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
-import pyarrow as pa
-
 from lcspark.domain.errors import InputError
 from lcspark.lake import Lake
 from lcspark.lake.tables import NothingScored
@@ -30,8 +28,8 @@ class Study:
     notes: Sequence[str] = ()
 
 
-def study_field(lake: Lake, judged_events: pa.Table | None = None) -> Study:
-    wells = _wells(lake) if judged_events is None else drilled_wells(Views(lake, judged_events))
+def study_field(lake: Lake, views: Views | None = None) -> Study:
+    wells = drilled_wells(views) if views else _wells(lake)
     return Study(wells, ranked_risks(wells), notes=[*_without_tops(wells), *_uncounted(wells)])
 
 

@@ -1,5 +1,6 @@
 """Mud lost by day, with the verdicts applied."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
@@ -17,7 +18,8 @@ def judged_days(daily: Iterable[Row], judged_events: Iterable[Row]) -> list[Row]
         days[day["well"]].append(day | dict.fromkeys(_COLUMN_OF.values(), 0.0))
     for event in judged_events:
         whole_m3 = left_m3 = event["detected_volume_m3"]
-        for day in (day for day in days[event["well"]] if day["day"] >= event["day"]):
+        own = days[event["well"]]
+        for day in own[bisect_left(own, event["day"], key=lambda day: day["day"]) :]:
             part_m3 = min(left_m3, unclaimed[day["well"], day["day"]])
             unclaimed[day["well"], day["day"]] -= part_m3
             if column := _COLUMN_OF.get(event["counts_as"]):

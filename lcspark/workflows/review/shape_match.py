@@ -1,5 +1,6 @@
 """Which of a model's shapelets, if any, an alarm's own trace followed."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +15,7 @@ from lcspark.domain.times import microseconds
 from lcspark.workflows.review.history import History, Samples
 
 _CLOSE = 0.7  # of a shapelet's own variation. A flat trace follows none of it.
+_EVENTS_AT_ONCE = 128
 
 
 @dataclass(frozen=True)
@@ -71,22 +73,26 @@ class Matcher:
     def matches(self) -> dict[str, Match]:
         """The closest shapelet of each event that has a close one, by event id."""
         best: dict[str, Match] = {}
-        for row, (event, alarm) in enumerate(zip(self._events, self._alarms.tolist(), strict=True)):
-            tried = [
-                _best_match(shape, it.values[row], alarm) for shape, it in zip(self._shapes, self.samples, strict=True)
-            ]
-            if close := [match for match in tried if match.closeness > _CLOSE]:
-                best[event["event_id"]] = max(close, key=lambda match: match.closeness)
+        for shape, samples in zip(self._shapes, self.samples, strict=True):
+            for first in range(0, len(self._events), _EVENTS_AT_ONCE):
+                rows = slice(first, first + _EVENTS_AT_ONCE)
+                for row, match in _close_matches(shape, samples.values[rows], self._alarms[rows]):
+                    name = self._events[first + row]["event_id"]
+                    if name not in best or match.closeness > best[name].closeness:
+                        best[name] = match
         return best
 
 
-def _best_match(shape: Shape, before_alarm: np.ndarray, alarm: int) -> Match:
-    traces = sliding_window_view(before_alarm, len(shape.values))  # (start, step)
-    levels = traces.mean(axis=1, keepdims=True)
-    sized = shape.values * (traces.std(axis=1, keepdims=True) / shape.values.std() if shape.any_size else 1)
+def _close_matches(shape: Shape, before_alarms: np.ndarray, alarms: np.ndarray) -> Iterator[tuple[int, Match]]:
+    """For each row in which the shape fits closely, where it fits best."""
+    traces = sliding_window_view(before_alarms, len(shape.values), axis=1)  # (event, start, step)
+    levels = traces.mean(axis=2, keepdims=True)
+    sizes = traces.std(axis=2, keepdims=True) / shape.values.std() if shape.any_size else np.ones_like(levels)
+    sized = shape.values * sizes
     with np.errstate(invalid="ignore"):
-        closeness = np.nan_to_num(1 - ((traces - levels - sized) ** 2).sum(axis=1) / (sized**2).sum(axis=-1))
-    place = int(closeness.argmax())
-    start = alarm + shape.step_us * (place + 1 - shape.window)
-    end = start + shape.step_us * (len(shape.values) - 1)
-    return Match(shape.column, (levels + sized)[place].copy(), traces[place], start, end, float(closeness[place]))
+        closeness = np.nan_to_num(1 - ((traces - levels - sized) ** 2).sum(axis=2) / (sized**2).sum(axis=2))
+    for row in np.flatnonzero(closeness.max(axis=1) > _CLOSE).tolist():
+        at = row, int(closeness[row].argmax())
+        start = int(alarms[row]) + shape.step_us * (at[1] + 1 - shape.window)
+        end = start + shape.step_us * (len(shape.values) - 1)
+        yield row, Match(shape.column, levels[at] + sized[at], traces[at], start, end, float(closeness[at]))

@@ -29,13 +29,12 @@ _BEFORE_ONSET_US, _AFTER_ONSET_US = 5 * MINUTE_US, MINUTE_US
 class Views:
     """Each is worked out when it is first asked for."""
 
-    def __init__(self, lake: Lake, judged: pa.Table | None = None) -> None:
-        """`judged` are its judged events, from a caller that has them."""
+    def __init__(
+        self, lake: Lake, judged: pa.Table | None = None, contexts: Mapping[str, WellContext] | None = None
+    ) -> None:
+        """A caller that has its judged events or its contexts gives them."""
         self._lake, self._judged = lake, judged
-
-    @cached_property
-    def contexts(self) -> Mapping[str, WellContext]:
-        return well_contexts(self._lake)
+        self.contexts = well_contexts(lake) if contexts is None else contexts
 
     @cached_property
     def judged_events(self) -> pa.Table:
