@@ -12,7 +12,6 @@ from lcspark.domain.support.kernels import kernel
 
 MAX_DEPTH = 12  # trees are stored full, so each level doubles them
 _ROWS_AT_ONCE = 128
-_TOP_NODES = 16  # the first four levels
 _at = np.uint64  # an unsigned index is not checked for wrapping round
 
 
@@ -65,34 +64,55 @@ def tree_log_odds(arrays: Mapping[str, np.ndarray], features: np.ndarray) -> np.
 def _sum_leaves(
     by_feature: np.ndarray, inputs: np.ndarray, thresholds: np.ndarray, leaves: np.ndarray, bias: float
 ) -> np.ndarray:
-    """A block of rows goes down each tree together, so that no row waits for another's memory.
+    """A block of rows goes down each tree as one group, until a split's threshold lies within the block's own range.
 
-    Near the root it is quicker to hold every row against each node, many at an instruction, than to look up its own.
+    Rows that follow each other in a well are much alike, so that happens at few splits. The group then parts in two.
     """
     rows, width = by_feature.shape[1], inputs.shape[1]
-    sums = np.full(rows + _ROWS_AT_ONCE, bias)
-    block = np.zeros((2 * len(by_feature), _ROWS_AT_ONCE), np.float32)
-    places, flat = np.empty(_ROWS_AT_ONCE, np.uint32), block.ravel()
+    sums, block = np.empty(rows), np.zeros((2 * len(by_feature), _ROWS_AT_ONCE), np.float32)
+    lows, highs = np.empty(len(block), np.float32), np.empty(len(block), np.float32)
+    group_of, totals = np.empty(_ROWS_AT_ONCE, np.int32), np.empty(_ROWS_AT_ONCE)
+    starts, values = np.ones(width, np.uint32), np.empty(width)  # of each group: its first node, and its leaf
     for first in range(0, rows, _ROWS_AT_ONCE):
-        for feature in range(len(by_feature)):
-            values = by_feature[feature, first : first + _ROWS_AT_ONCE]
-            for row in range(len(values)):
-                # A row goes right if it is >= the threshold, which may be infinite. NaN never is, and +inf always is.
-                block[2 * feature, row] = values[row]
-                block[2 * feature + 1, row] = values[row] if values[row] == values[row] else np.inf
+        _fill_block(by_feature, first, block, lows, highs)
+        totals[:] = bias
         for tree in range(len(inputs)):
-            places[:], level = 1, min(width, _TOP_NODES)
-            for number in range(1, level):
-                node, read, threshold = np.uint32(number), inputs[tree, number], thresholds[tree, number]
+            group_of[:], group, groups = 0, 0, 1
+            while group < groups:
+                node = starts[group]
+                while node < width:
+                    read, threshold = inputs[tree, node], thresholds[tree, node]
+                    all_go_right = lows[read] >= threshold
+                    if (highs[read] >= threshold) != all_go_right:
+                        old, new = np.int32(group), np.int32(groups)
+                        for row in range(_ROWS_AT_ONCE):
+                            own = group_of[row]
+                            group_of[row] = new if (own == old) & (block[read, row] >= threshold) else own
+                        starts[groups], groups = 2 * node + 1, groups + 1
+                    node = np.uint32(2 * node + all_go_right)
+                values[group], group = leaves[tree, _at(node - width)], group + 1
+            if groups == 1:
+                value = values[0]
                 for row in range(_ROWS_AT_ONCE):
-                    place = places[row]
-                    places[row] = np.uint32(2 * node + (block[read, row] >= threshold)) if place == node else place
-            while level < width:
+                    totals[row] += value
+            else:
                 for row in range(_ROWS_AT_ONCE):
-                    place = places[row]
-                    value = flat[_at(inputs[tree, place] * _ROWS_AT_ONCE + row)]
-                    places[row] = 2 * place + (value >= thresholds[tree, place])
-                level *= 2
-            for row in range(_ROWS_AT_ONCE):
-                sums[_at(first + row)] += leaves[tree, _at(places[row] - width)]
-    return sums[:rows]
+                    totals[row] += values[np.uint32(group_of[row])]
+        for row in range(min(_ROWS_AT_ONCE, rows - first)):
+            sums[first + row] = totals[row]
+    return sums
+
+
+@kernel
+def _fill_block(by_feature: np.ndarray, first: int, block: np.ndarray, lows: np.ndarray, highs: np.ndarray) -> None:
+    """A row goes right if it is >= the threshold, which may be infinite. NaN never is, and +inf always is."""
+    for feature in range(len(by_feature)):
+        values = by_feature[feature, first : first + _ROWS_AT_ONCE]
+        low, high, unknown = np.float32(np.inf), np.float32(-np.inf), 0
+        for row in range(len(values)):
+            value = values[row]
+            block[2 * feature, row], block[2 * feature + 1, row] = value, value if value == value else np.inf
+            low, high = value if value < low else low, value if value > high else high
+            unknown += value != value
+        lows[2 * feature], highs[2 * feature] = np.nan if unknown else low, high
+        lows[2 * feature + 1], highs[2 * feature + 1] = low, np.inf if unknown else high

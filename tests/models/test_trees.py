@@ -20,6 +20,7 @@ def test_the_arrays_score_as_xgboost_does(depth, rows):
     features[rng.random(features.shape) < 0.1] = np.nan
     settings = {"objective": "binary:logistic", "max_depth": depth, "nthread": 1}
     booster = xgboost.train(settings, xgboost.DMatrix(features, labels), 20)
+    features = features[np.lexsort(features.T)[:: len(features) // rows]]  # so that blocks of rows go down together
     expected = margins(booster, features[:rows])
     np.testing.assert_allclose(tree_log_odds(tree_arrays(booster), features[:rows]), expected, atol=1e-5)
     with pytest.raises(InputError, match="more than the 0 features"):
@@ -42,7 +43,7 @@ EDGES = [-np.inf, -LARGEST, 0.0, LARGEST, np.inf]
 
 @pytest.mark.parametrize("threshold", EDGES)
 @pytest.mark.parametrize("default_left", [0, 1])
-@pytest.mark.parametrize("node", [0, 1, 2])  # the kernel takes the root apart from the other levels
+@pytest.mark.parametrize("node", [0, 1, 2])
 def test_any_value_at_any_threshold_goes_the_way_xgboost_sends_it(threshold, default_left, node):
     corners = np.array([[-1, -1], [-1, 1], [1, -1], [1, 1]] * 10)
     labels = np.tile([0.1, 0.3, 0.6, 0.9], 10)
@@ -56,4 +57,6 @@ def test_any_value_at_any_threshold_goes_the_way_xgboost_sends_it(threshold, def
 
     values = [np.nan, *EDGES]
     features = np.array([[first, second] for first in values for second in values], np.float32)
-    np.testing.assert_allclose(tree_log_odds(tree_arrays(booster), features), margins(booster, features), atol=1e-5)
+    arrays, expected = tree_arrays(booster), margins(booster, features)
+    np.testing.assert_allclose(tree_log_odds(arrays, features), expected, atol=1e-5)
+    np.testing.assert_allclose([tree_log_odds(arrays, row[None])[0] for row in features], expected, atol=1e-5)
