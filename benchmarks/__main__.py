@@ -42,6 +42,7 @@ TIMED = {
     "ageing": module("ageing"),
     "dataframes": module("dataframes"),
     "rehearse": module("rehearse"),
+    "scan-memory": module("scan_memory"),
     "ray-workers": module("ray_workers"),
     "long-layout": module("long_layout"),
     "shapelets": [

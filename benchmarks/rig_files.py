@@ -28,14 +28,14 @@ class Shape:
         folder.mkdir(parents=True)
         rows = 0
         for number in range(self.wells):
-            log = self._log(f"well-{number}")
+            log = self.log(f"well-{number}")
             each = -(-len(log) // self.files)
             for part in range(self.files):
                 pyarrow.csv.write_csv(log.slice(part * each, each), folder / f"{number:03}-{part:04}.csv")
             rows += len(log)
         return rows
 
-    def _log(self, well):
+    def log(self, well):
         readings = simulate_well(well, self.hours, SEED).readings
         seconds = np.arange(0, len(readings) * BIN_S, self.step_s)
         readings = readings.take(seconds // BIN_S)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
 
 from lcspark.readers import Found, make_profile, read_frame, read_wells
 from lcspark.workflows.scan.growing_frame import GrowingFrame, frame_of
@@ -61,7 +62,7 @@ def scan(readings: pd.DataFrame, *, model: PathLike | None = None, profile: Path
     return ScanResult(totals.events.to_pandas(), scores.finish(), totals.daily.to_pandas())
 
 
-def _checked(found: Found) -> Found:
+def _checked(found: Found[pa.Table]) -> Found[pa.Table]:
     found.check()
     for note in found.notes:
         warnings.warn(note, stacklevel=3)

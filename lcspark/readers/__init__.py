@@ -1,9 +1,10 @@
 """Rig files in, readings out: tables of `well`, `time` and channels, in stored units and UTC.
 
-In one process, with everything in memory:
+In one process:
 
     found = read_wells(paths, profile)          # .wells {name: pa.Table}, .zones, .notes, .refused, .skipped
     found = read_frame(pandas_frame, profile)
+    found = read_any_length(paths, profile)     # in bounded memory: each well gives `.tables()`
 
 File by file, in bounded memory. Steps 2 and 4 are self-contained, so they can run in any process:
 
@@ -28,7 +29,7 @@ For other kinds of table: `read_columns` (named columns of any CSV, workbook or 
 For a live feed: `Feed`.
 """
 
-from lcspark.readers.collect import Found, read_frame, read_wells
+from lcspark.readers.collect import Found, read_any_length, read_frame, read_wells
 from lcspark.readers.feed import Feed
 from lcspark.readers.formats.columns import read_columns
 from lcspark.readers.long.settling import settle
@@ -40,6 +41,7 @@ from lcspark.readers.profile import FileRule, Profile, make_profile
 from lcspark.readers.reading import read_plan, read_plans
 from lcspark.readers.sources import Source, find_sources
 from lcspark.readers.times.clock import parse_times
+from lcspark.readers.wells.merging import WellReadings
 
 __all__ = [
     "Feed",
@@ -52,10 +54,12 @@ __all__ = [
     "Source",
     "Survey",
     "Tally",
+    "WellReadings",
     "find_sources",
     "make_profile",
     "merge_well",
     "parse_times",
+    "read_any_length",
     "read_columns",
     "read_frame",
     "read_plan",

@@ -1,46 +1,48 @@
-"""Reads files, or a table in memory, to one table a well."""
+"""Reads files, or a table in memory, to the readings of each well."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 import pyarrow as pa
 
-from lcspark.domain.channels import LOSS_CHANNELS, readings_among
 from lcspark.domain.errors import InputError
+from lcspark.domain.support.memory import release_unused
 from lcspark.domain.support.progress import Progress, no_progress
-from lcspark.domain.times import between, times
-from lcspark.readers.channels.interleaving import any_overlap, with_one_depth
 from lcspark.readers.formats import open_logs, widened
 from lcspark.readers.long.settling import settle
-from lcspark.readers.long.sums import summed, with_terms
-from lcspark.readers.merge import disagreement, merge_well
+from lcspark.readers.long.sums import with_terms
 from lcspark.readers.plan.bundles import KeptBundles
 from lcspark.readers.plan.copies import NamedLog, copy_note, same_wells
 from lcspark.readers.plan.layout import Plan
 from lcspark.readers.plan.survey import Opener, survey_sources
 from lcspark.readers.plan.well_names import folder_note
-from lcspark.readers.problems import FileNotes, Problem, counted, some_of
+from lcspark.readers.problems import FileNotes, Problem, some_of
 from lcspark.readers.profile import FileRule, Profile
 from lcspark.readers.raw import RawLog
 from lcspark.readers.reading import read_plans
 from lcspark.readers.sources import Source, find_sources
+from lcspark.readers.wells.merging import WellReadings, joined_copies, merged_well
+from lcspark.readers.wells.waiting import Kept, Waiting
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _FILES_KEPT_OPEN = 8
 _REFUSALS_SHOWN = 5
+CELLS_IN_MEMORY = 4_000_000  # with `read_any_length`: two weeks of one well
+
+Readings = TypeVar("Readings", pa.Table, WellReadings)
 
 
 @dataclass
-class Found:
+class Found(Generic[Readings]):
     """Each well's table has `well`, `time` rising, and the channels that it has values for."""
 
-    wells: dict[str, pa.Table] = field(default_factory=dict)  # by name, in order
+    wells: dict[str, Readings] = field(default_factory=dict)  # by name, in order
     zones: dict[str, str] = field(default_factory=dict)  # for the wells that were read with one
     notes: list[str] = field(default_factory=list)  # what was left out or assumed: show these
     refused: dict[str, str] = field(default_factory=dict)  # bad files, with the reason: show these, and exit 2
@@ -57,8 +59,30 @@ class Found:
             raise InputError("\n".join(lines[:_REFUSALS_SHOWN] + more))
 
 
-def read_wells(paths: Iterable[Path | str], profile: Profile | None = None, progress: Progress = no_progress) -> Found:
+def read_wells(
+    paths: Iterable[Path | str], profile: Profile | None = None, progress: Progress = no_progress
+) -> Found[pa.Table]:
     """A bad file is listed in `refused` and the rest are read. With no readable file, it raises."""
+    return _as_tables(_read_files(paths, profile, progress, Waiting(), KeptBundles()))
+
+
+def read_any_length(
+    paths: Iterable[Path | str], profile: Profile | None = None, progress: Progress = no_progress
+) -> Found[WellReadings]:
+    """As `read_wells`, in bounded memory. The rest of the readings wait in a temporary file."""
+    found = _read_files(paths, profile, progress, Waiting(CELLS_IN_MEMORY), KeptBundles(most_cells=CELLS_IN_MEMORY))
+    release_unused()
+    return found
+
+
+def _as_tables(found: Found[WellReadings]) -> Found[pa.Table]:
+    wells = {name: well.whole() for name, well in found.wells.items()}
+    return Found(wells, found.zones, found.notes, found.refused, found.skipped)
+
+
+def _read_files(
+    paths: Iterable[Path | str], profile: Profile | None, progress: Progress, waiting: Waiting, kept: KeptBundles
+) -> Found[WellReadings]:
     paths = list(paths)
     sources = find_sources(paths)
     last = set(sources[-_FILES_KEPT_OPEN:])
@@ -70,7 +94,7 @@ def read_wells(paths: Iterable[Path | str], profile: Profile | None = None, prog
             opened[source] = logs
         return logs
 
-    found = _collect(sources, profile or Profile(), open_once, progress)
+    found = _collect(sources, profile or Profile(), open_once, progress, waiting, kept)
     if not found.wells:
         found.check()
         others = "".join(f"\n{file}: {reason}" for file, reason in list(found.skipped.items())[:_REFUSALS_SHOWN])
@@ -78,31 +102,34 @@ def read_wells(paths: Iterable[Path | str], profile: Profile | None = None, prog
     return found
 
 
-def read_frame(frame: "pd.DataFrame | pa.Table", profile: Profile | None = None) -> Found:
+def read_frame(frame: "pd.DataFrame | pa.Table", profile: Profile | None = None) -> Found[pa.Table]:
     """Headers are read as a file's are, but a plain channel name means the stored unit. The time may be the index."""
     from lcspark.readers.formats.frame import frame_log
 
     log = frame_log(frame)
     opened = cache(lambda _, rule: widened([log], rule))
-    found = _collect([Source(Path("/well"), shown="the table")], profile or Profile(), opened, no_progress)
+    sources = [Source(Path("/well"), shown="the table")]
+    found = _collect(sources, profile or Profile(), opened, no_progress, Waiting(), KeptBundles())
     found.check()
-    return found
+    return _as_tables(found)
 
 
-def _collect(sources: Sequence[Source], profile: Profile, opener: Opener, progress: Progress) -> Found:
-    surveys, kept = [], KeptBundles()
+def _collect(
+    sources: Sequence[Source], profile: Profile, opener: Opener, progress: Progress, waiting: Waiting, kept: KeptBundles
+) -> Found[WellReadings]:
+    surveys = []
     for survey in survey_sources(sources, profile, opener, kept):
         surveys.append(survey)
         progress(len(surveys), 4 * len(sources))
-    found = Found()
-    tables: dict[str, dict[str, list[pa.Table]]] = defaultdict(lambda: defaultdict(list))  # by well and file
+    found = Found[WellReadings]()
+    tables: dict[str, dict[str, list[Kept]]] = defaultdict(lambda: defaultdict(list))  # by well and file
     notes = FileNotes()
     by_file: dict[str, Plan] = {}  # the first file of each well that is named by one
     settled = [with_terms(plan) for plan in settle(surveys)] if sources[1:] else settle(surveys)  # a sum may span files
     for done, (plan, tally, readings) in enumerate(read_plans(settled, opener, kept), start=1):
         problem = plan.problem
         try:
-            read = [] if problem else list(readings)
+            read = [] if problem else [(table["well"][0].as_py(), waiting.keep(table)) for table in readings]
         except InputError as error:
             problem = Problem("refused", str(error))
         progress(len(sources) + 3 * done, 4 * len(sources))
@@ -111,14 +138,14 @@ def _collect(sources: Sequence[Source], profile: Profile, opener: Opener, progre
             continue
         for well in plan.file_wells.values():
             by_file.setdefault(well, plan)
-        for table in read:
-            tables[well := table["well"][0].as_py()][str(plan.source)].append(table)
+        for well, table in read:
+            tables[well][str(plan.source)].append(table)
             if plan.timezone:
                 found.zones[well] = plan.timezone
         notes.add(str(plan.source), plan.notes, tally)
     found.notes = [f"{some_of(files)}: {note}" for note, files in notes.files_by_note().items()]
     for well in sorted(tables):
-        found.wells[well] = _merged(well, tables.pop(well), found.notes)
+        found.wells[well] = merged_well(well, waiting.windows(tables.pop(well)), found.notes)
     _join_copies(found, by_file)
     plans = {plan.source: plan for well, plan in by_file.items() if well in found.wells}.values()
     alike = Counter(
@@ -129,41 +156,16 @@ def _collect(sources: Sequence[Source], profile: Profile, opener: Opener, progre
     return found
 
 
-def _join_copies(found: Found, by_file: Mapping[str, Plan]) -> None:
+def _join_copies(found: Found[WellReadings], by_file: Mapping[str, Plan]) -> None:
     def log_of(well: str) -> NamedLog:
         rows = found.wells[well]
-        first, last = times(rows)[[0, -1]].tolist()
-        return NamedLog(well, by_file[well].source.unpacked, first, last, lambda *span: [between(rows, *span)])
+        return NamedLog(well, by_file[well].source.unpacked, rows.pieces[0].first, rows.pieces[-1].last, rows.tables)
 
     for well, logs in same_wells([log_of(well) for well in by_file if well in found.wells]).items():
-        rows = merge_well([found.wells.pop(log.well) for log in reversed(logs)]).table
-        rows = rows.set_column(0, "well", pa.repeat(well, len(rows)))
-        found.wells[well] = rows.select(["well", "time", *readings_among(rows.column_names)])
+        found.wells[well] = joined_copies(well, [found.wells.pop(log.well) for log in reversed(logs)])
         if zones := [found.zones.pop(log.well) for log in logs if log.well in found.zones]:
             found.zones[well] = zones[0]
         outdated = {f"{by_file[log.well].source}: {folder_note(log.well)}" for log in logs if log.well != well}
         found.notes = [note for note in found.notes if note not in outdated]
         found.notes.append(f"{some_of([str(by_file[log.well].source) for log in logs[1:]])}: {copy_note(well)}")
     found.wells = dict(sorted(found.wells.items()))
-
-
-def _merged(well: str, files: dict[str, list[pa.Table]], notes: list[str]) -> pa.Table:
-    logs = [table for tables in files.values() for table in tables]
-    table = pa.concat_tables(logs, promote_options="default")
-    merged, repeats, conflicts = merge_well([table])
-    overlap = len(logs) > 1 and any_overlap(times(table), logs)
-    logs, depths = with_one_depth(logs) if overlap else (logs, 0)
-    table = summed(merge_well(logs).table if depths else merged)
-    if depths:
-        notes.append(f"{well}: its logs give different depths for the same time; left out {counted(depths, 'depth')}")
-    if overlap and not conflicts and (clash := disagreement(files)):
-        notes.append(
-            f"{well}: {clash[1]} and {clash[2]} give different {clash[0]} for the same time: is this one well?"
-        )
-    if repeats:
-        doubt = f"; the later won over {counted(conflicts, 'different pit or returns reading')}: is this one well?"
-        notes.append(f"{well}: joined {counted(repeats, 'row')} to others of the same time{doubt if conflicts else ''}")
-    present = [name for name in readings_among(table.column_names) if table[name].null_count < len(table)]
-    if not set(present) & set(LOSS_CHANNELS):
-        notes.append(f"{well}: it has no pit volume or return flow, so it cannot be scored")
-    return table.select(["well", "time", *present])

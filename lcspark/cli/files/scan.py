@@ -35,14 +35,14 @@ def scan(
 ) -> None:
     """Find losses in rig files. Needs no Java and no lake."""
     from lcspark.detector import load_model
-    from lcspark.readers import read_wells
+    from lcspark.readers import read_any_length
     from lcspark.workflows.scan.folder import write_scan
     from lcspark.workflows.scan.summary import still_open, summarise
 
     field = reading.profile_from_options(well, timezone, date_order, column, unit, profile, encoding)
     chosen = load_model(model)
     with progress_bar("Reading") as progress:
-        found = read_wells(paths, field, progress)
+        found = read_any_length(paths, field, progress)
     notes = [*found.notes, *(f"{file}: skipped: {reason}" for file, reason in found.skipped.items())]
     for note in notes:
         warn(note)

@@ -56,11 +56,12 @@ class KeptBundles:
     """The bundles that a survey parsed, for the reading that follows it in the same process."""
 
     every_column: bool = False
+    most_cells: float = _MOST_CELLS_KEPT
     members: dict[Source, Member | None] = field(default_factory=dict)
     _cells: int = 0
 
     def add(self, source: Source, member: Member | None) -> None:
-        if self._cells < _MOST_CELLS_KEPT:
+        if self._cells < self.most_cells:
             self.members[source] = member
             if member and not member.number:
                 self._cells += member.bundle.sample.files[-1].stop * len(member.bundle.sample.batch)

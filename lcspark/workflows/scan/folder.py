@@ -17,6 +17,7 @@ from lcspark.domain.channels import extras_among
 from lcspark.domain.grid import BIN_US
 from lcspark.domain.labels import VERDICTS
 from lcspark.domain.settings import WellSettings
+from lcspark.domain.support.memory import release_unused
 from lcspark.domain.support.progress import Progress, no_progress
 from lcspark.domain.support.spreadsheet import write_csv
 from lcspark.domain.support.whole_file import whole_file
@@ -24,7 +25,7 @@ from lcspark.domain.tables import SCORES
 from lcspark.domain.times import moment_at
 from lcspark.workflows.labels.verdicts import Scope, with_verdicts
 from lcspark.workflows.review.history import History, by_well
-from lcspark.workflows.scan.job import Scan, Totals, scan_pieces
+from lcspark.workflows.scan.job import Scan, Totals, Wells, scan_pieces
 
 _GROUP_ROWS = 65_536  # at least, in a row group
 _TEXT = [field.name for field in SCORES if field.type == pa.string()]
@@ -40,7 +41,7 @@ class WrittenScan:
 
 @contextmanager
 def write_scan(
-    wells: Mapping[str, pa.Table],
+    wells: Wells,
     settings: Mapping[str, WellSettings],
     model: detector.Model,
     out: Path,
@@ -64,6 +65,7 @@ def write_scan(
         for well, (first, last) in sorted(scores.spans.items()):
             read, extras = partial(scores.read, well), extras_among(wells[well].column_names)
             histories.append(History(well, settings[well], first, last, last, judged[well], days[well], read, extras))
+        release_unused()
         yield WrittenScan(daily, histories)
 
 
@@ -73,7 +75,7 @@ class _ScoresFile:
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
         self._places: dict[str, list[_Place]] = defaultdict(list)
-        self._recent_group = lru_cache(maxsize=4)(self._group)
+        self._recent_group = lru_cache(maxsize=2)(self._group)
         self.spans: dict[str, tuple[int, int]] = {}  # from the start of a well's first bin to the end of its last
 
     def write(self, pieces: Iterable[tuple[str, Scan]]) -> Totals:

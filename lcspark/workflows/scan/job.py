@@ -16,11 +16,14 @@ from lcspark.domain.settings import WellSettings
 from lcspark.domain.support.progress import Progress, no_progress
 from lcspark.domain.tables import DAILY, EVENTS, READINGS, SCORES
 from lcspark.domain.times import MINUTE_US, times
+from lcspark.readers import WellReadings
 
 SCAN_SCORES = pa.schema([*SCORES, *(READINGS.field(channel) for channel in CHANNELS)])
 _EXTRA_STANDS_US = 5 * MINUTE_US  # the longest step of a log that is scored
 _MOST_THREADS = 8
 _PIECES_AHEAD = 4  # of each well that is being scored
+
+Wells = Mapping[str, pa.Table | WellReadings]
 
 
 @dataclass(frozen=True)
@@ -49,12 +52,12 @@ class Totals:
         return pa.concat_tables(self._daily).combine_chunks()
 
 
-def scores_schema(wells: Mapping[str, pa.Table]) -> pa.Schema:
+def scores_schema(wells: Wells) -> pa.Schema:
     extras = extras_among(name for table in wells.values() for name in table.column_names)
     return pa.schema([*SCAN_SCORES, *((name, pa.float64()) for name in extras)])
 
 
-def scan_wells(wells: Mapping[str, pa.Table], settings: Mapping[str, WellSettings], model: detector.Model) -> Scan:
+def scan_wells(wells: Wells, settings: Mapping[str, WellSettings], model: detector.Model) -> Scan:
     """With every score in memory."""
     scores, totals = [], Totals()
     for _, piece in scan_pieces(wells, settings, model):
@@ -64,7 +67,7 @@ def scan_wells(wells: Mapping[str, pa.Table], settings: Mapping[str, WellSetting
 
 
 def scan_pieces(
-    wells: Mapping[str, pa.Table],
+    wells: Wells,
     settings: Mapping[str, WellSettings],
     model: detector.Model,
     progress: Progress = no_progress,
@@ -75,8 +78,15 @@ def scan_pieces(
         return well, rest, threads.submit(lambda: list(islice(rest, _PIECES_AHEAD)))
 
     def pieces_of(well: str) -> Iterator[Scan]:
-        extras = {name: _Extra(wells[well], name) for name in schema.names[len(SCAN_SCORES) :]}
-        for scored in detector.score_well(well, [wells[well]], model, settings[well]):
+        extras, readings = {name: _Extra(name) for name in schema.names[len(SCAN_SCORES) :]}, wells[well]
+
+        def tables() -> Iterator[pa.Table]:
+            for table in readings.tables() if isinstance(readings, WellReadings) else [readings]:
+                for extra in extras.values():
+                    extra.add(table)
+                yield table
+
+        for scored in detector.score_well(well, tables(), model, settings[well]):
             yield _with_channels(scored, extras)
 
     schema = scores_schema(wells)
@@ -100,17 +110,23 @@ def scan_pieces(
 class _Extra:
     """An extra column of one well, which need not have it."""
 
-    def __init__(self, readings: pa.Table, name: str) -> None:
-        self._values = readings[name].to_numpy() if name in readings.column_names else np.empty(0)
-        known = np.flatnonzero(~np.isnan(self._values))
-        self._times, self._values = times(readings)[known], self._values[known]
+    def __init__(self, name: str) -> None:
+        self._name, self._times, self._values = name, np.empty(0, np.int64), np.empty(0)
+
+    def add(self, readings: pa.Table) -> None:
+        if self._name in readings.column_names:
+            known = ~np.isnan(values := readings[self._name].to_numpy())
+            self._times = np.append(self._times, times(readings)[known])
+            self._values = np.append(self._values, values[known])
 
     def at(self, moments: np.ndarray) -> pa.Array:
-        """The latest reading, if it is recent."""
-        if not len(self._times):
+        """The latest reading, if it is recent. Earlier ones are then forgotten."""
+        if not (len(self._times) and len(moments)):
             return pa.nulls(len(moments), pa.float64())
         rows = np.searchsorted(self._times, moments, "right") - 1
-        return pa.array(self._values[rows], mask=(rows < 0) | (moments - self._times[rows] > _EXTRA_STANDS_US))
+        found = pa.array(self._values[rows], mask=(rows < 0) | (moments - self._times[rows] > _EXTRA_STANDS_US))
+        self._times, self._values = self._times[max(rows[-1], 0) :], self._values[max(rows[-1], 0) :]
+        return found
 
 
 def _with_channels(piece: detector.Scored, extras: Mapping[str, _Extra]) -> Scan:

@@ -11,7 +11,7 @@ from lcspark.domain.tables import EVENTS, SCORES
 from lcspark.workflows.scan import folder as scan_folder
 from lcspark.workflows.scan.job import scan_wells
 from tests.detector.plain_rig import PlainRig, l_min
-from tests.report.support import run_alone
+from tests.report.support import as_csv, run_alone, steady_well
 
 
 @pytest.fixture
@@ -127,3 +127,17 @@ def test_the_real_records_are_scored_within_the_false_alarm_limits(rigdata):
     span = pd.Timedelta(hours=hours.sum().sum())
     assert len(result.events) <= 2 * span / pd.Timedelta(days=1)
     assert (result.events.end_time - result.events.alarm_time).sum() <= 0.02 * span
+
+
+def test_readings_that_wait_on_disk_give_the_same_files(tmp_path, run_cli, monkeypatch):
+    readings = steady_well("A", 3, (1.25, 1, 0.5), start=pd.Timestamp("2025-03-01 22:30Z"))  # a loss over midnight
+    readings["Gas"] = readings.spp[::50]
+    (file := tmp_path / "a.csv").write_text(as_csv(readings))
+    options = ("--column", "extra_gas=Gas", "--no-report")
+    assert "1 loss event" in run_cli("scan", file, "--out", tmp_path / "memory", *options)[1]
+    monkeypatch.setattr("lcspark.readers.collect.CELLS_IN_MEMORY", 0)
+    monkeypatch.setattr("lcspark.readers.wells.waiting.WINDOW_ROWS", 1)
+    run_cli("scan", file, "--out", tmp_path / "disk", *options)
+    for name, read in (("events.csv", pd.read_csv), ("daily.csv", pd.read_csv), ("scores.parquet", pd.read_parquet)):
+        pd.testing.assert_frame_equal(rows := read(tmp_path / "disk" / name), read(tmp_path / "memory" / name))
+    assert rows.extra_gas.notna().all()

@@ -1,0 +1,1 @@
+"""From the tables that files give to whole wells, of any length."""
