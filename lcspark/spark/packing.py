@@ -7,7 +7,7 @@ A packed row is eight bytes of time and eight for each column, so packing costs 
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import groupby, pairwise
+from itertools import accumulate, groupby, pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -98,38 +98,45 @@ def _row_bytes(names: Sequence[str]) -> int:
 
 
 def _packed(names: Sequence[str], batches: list[pa.RecordBatch]) -> pa.RecordBatch:
-    from lcspark.readers.plan.well_names import wells_in
-
-    spellings, spelling_of_row = wells_in(pa.chunked_array([batch.column(0) for batch in batches]))
-    wells, well_of_spelling = np.unique(np.array(spellings, dtype=object), return_inverse=True)
-    numbers = well_of_spelling[spelling_of_row]
-    rows = np.concatenate([_as_rows(names, batch) for batch in batches])
+    wells, numbers = _wells(pa.chunked_array([batch.column(0) for batch in batches]))
+    rows = np.empty((len(numbers), 1 + len(names)), np.int64)
+    for batch, end in zip(batches, accumulate(map(len, batches)), strict=True):
+        _fill(rows[end - len(batch) : end], names, batch)
     stamps = rows[:, 0].copy()
-    if not ((numbers == numbers[0]).all() and (stamps[1:] >= stamps[:-1]).all()):
+    if not np.where(numbers[1:] == numbers[:-1], stamps[1:] >= stamps[:-1], numbers[1:] > numbers[:-1]).all():
         order = np.lexsort((stamps, numbers))
         rows, numbers = rows.take(order, axis=0), numbers[order]
-    well_bounds = np.searchsorted(numbers, np.arange(len(wells) + 1))
-    place_in_well = np.arange(len(rows)) - well_bounds[numbers]
-    starts = np.flatnonzero(place_in_well % max(_PACK_BYTES // _row_bytes(names), 1) == 0)
+    well_bounds = np.searchsorted(numbers, np.arange(len(wells) + 1, dtype=numbers.dtype))
+    rows_a_pack = max(_PACK_BYTES // _row_bytes(names), 1)
+    starts = np.concatenate([np.arange(first, end, rows_a_pack) for first, end in pairwise(well_bounds)])
     offsets = (np.append(starts, len(rows)) * _row_bytes(names)).astype(np.int32)
     content = pa.Array.from_buffers(pa.binary(), len(starts), [None, pa.py_buffer(offsets), pa.py_buffer(rows)])
     packs = pa.record_batch(
         [pa.array(wells, pa.string()).take(numbers[starts]), rows[starts, 0], content], ["well", "first", "rows"]
     )
-    return packs if wells[0] else packs.slice(int(np.searchsorted(starts, well_bounds[1])))  # those rows name no well
+    return packs.filter(pc.not_equal(packs["well"], "")) if "" in wells else packs
 
 
-def _as_rows(names: Sequence[str], batch: pa.RecordBatch) -> np.ndarray:
+def _wells(cells: pa.ChunkedArray) -> tuple[list[str], np.ndarray]:
+    """The names, and each row's place among them. They are in the order met, so whole wells need no sorting."""
+    from lcspark.readers.plan.well_names import wells_in
+
+    spellings, spelling_of_row = wells_in(cells)
+    places = {well: place for place, well in enumerate(dict.fromkeys(spellings))}
+    return list(places), np.array([places[well] for well in spellings], np.int32).take(spelling_of_row)
+
+
+def _fill(rows: np.ndarray, names: Sequence[str], batch: pa.RecordBatch) -> None:
     from lcspark.readers.channels.numbers import to_numbers
 
-    columns = np.empty((1 + len(names), len(batch)), np.int64)
-    columns[0] = batch.column(1).cast(pa.int64()).to_numpy()
-    for name, cells, values in zip(names, batch.columns[2:], columns[1:].view(np.float64), strict=True):
-        if pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type) or pa.types.is_decimal(cells.type):
+    rows[:, 0] = batch.column(1).view(pa.int64()).to_numpy()
+    for name, cells, values in zip(names, batch.columns[2:], rows.view(np.float64).T[1:], strict=True):
+        if pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type):
+            values[:] = cells.to_numpy(zero_copy_only=False)
+        elif pa.types.is_decimal(cells.type):
             values[:] = cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
         else:
             values[:] = to_numbers(cells.cast(pa.string()), unit=UNITS.get(name, "")).values.to_numpy()
-    return np.ascontiguousarray(columns.T)
 
 
 def _work_on_wells(

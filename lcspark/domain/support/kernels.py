@@ -16,6 +16,7 @@ import numba
 from numba.core import event
 
 _IMPORTED = re.compile(r"^from (lcspark[\w.]*) import (.*)", re.MULTILINE)
+KERNELS: list[Any] = []  # of the modules that have been imported
 
 
 def kernel(function: Callable[..., Any]) -> Any:
@@ -28,10 +29,11 @@ def kernel(function: Callable[..., Any]) -> Any:
     function.__qualname__ += "_" + _digest_with_imports(function.__module__)
     options: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
     try:
-        return numba.njit(cache=True, **options)(function)
+        KERNELS.append(numba.njit(cache=True, **options)(function))
     except RuntimeError:  # neither place can be written, as on many executors
         numba.config.CACHE_DIR = _private_temporary_folder()  # type: ignore[attr-defined]
-        return numba.njit(cache=True, **options)(function)
+        KERNELS.append(numba.njit(cache=True, **options)(function))
+    return KERNELS[-1]
 
 
 @cache

@@ -17,7 +17,7 @@ from lcspark.readers.channels.numbers import to_numbers
 from lcspark.signals.cleaning import RAMP_MEMORY, SPIKE_MEMORY, STEP_MEMORY, remove_steps
 
 LONGEST_BINS = 1_000_000  # of a window or a step: 58 days
-_ROWS_AT_ONCE = 32_768
+_VALUES_AT_ONCE = 400_000  # enough to hide the cost of a call
 _CLEANING_MEMORY = np.dtype([("spikes", SPIKE_MEMORY), ("ramps", RAMP_MEMORY), ("steps", STEP_MEMORY)])
 
 
@@ -88,11 +88,11 @@ class Cut:
             past, known_before = series[:, max(series.shape[1] - history, 0) :], int(known_for[-1])
 
     def _bins(self, tables: Iterable[pa.Table]) -> Iterator[Bins]:
-        binner = ColumnBinner(self.columns)
+        binner, at_once = ColumnBinner(self.columns), max(_VALUES_AT_ONCE // len(self.columns), 1)
         for table in tables:
             stamps, columns = _one_row_a_time(times(table), self._values(table))
-            for first in range(0, len(stamps), _ROWS_AT_ONCE):
-                rows = slice(first, first + _ROWS_AT_ONCE)
+            for first in range(0, len(stamps), at_once):
+                rows = slice(first, first + at_once)
                 yield binner.close(stamps[rows], {name: values[rows] for name, values in columns.items()})
         yield binner.close_last()
 
