@@ -1,10 +1,16 @@
-"""Whether Spark can run on the Java that it would find, and the command that installs one."""
+"""Starting Spark's Java, whether Spark can run on it, and the command that installs one."""
 
 import os
 import re
 import shutil
 import subprocess
+import threading
+from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from pyspark import SparkConf
 
 # Java 17 is the one version that both Spark 3.5 and Spark 4 run on.
 _INSTALLERS = {
@@ -14,6 +20,34 @@ _INSTALLERS = {
     "winget": "winget install EclipseAdoptium.Temurin.17.JRE",
 }
 _ANYWHERE = "conda install -c conda-forge openjdk=17"
+_INCUBATOR_WARNING = b"WARNING: Using incubator modules"
+_STANDARD_ERROR = 2
+_LAST_WORDS_S = 2  # how long to wait for what a Java that did not start has written
+
+
+def launch_java(conf: "SparkConf") -> Any:
+    """Gives PySpark's gateway to it. All that it writes to standard error is passed on, but for one warning.
+
+    Spark 4 always loads an incubator module, and Java has no option against warning of it. Cron would mail that line.
+    """
+    from pyspark.java_gateway import launch_gateway
+
+    reading, writing = os.pipe()
+    (passing := threading.Thread(target=_pass_on, args=(reading,), daemon=True)).start()
+    try:
+        with os.fdopen(writing, "wb") as errors:
+            return launch_gateway(conf, {"stderr": errors})
+    except Exception:
+        passing.join(_LAST_WORDS_S)
+        raise
+
+
+def _pass_on(reading: int) -> None:
+    with os.fdopen(reading, "rb") as errors:
+        for line in errors:
+            if not line.startswith(_INCUBATOR_WARNING):
+                with suppress(OSError):  # Java would hang if this stopped reading
+                    os.write(_STANDARD_ERROR, line)
 
 
 def java_problem(least: int, most: int | None = None) -> str | None:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from lcspark.domain.errors import InputError
 from lcspark.domain.support.environment import environment, under_spark_submit
 from lcspark.domain.support.extras import missing
-from lcspark.spark.java import java_problem
+from lcspark.spark.java import java_problem, launch_java
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -169,7 +169,7 @@ def _start(master: str | None, plans_only: bool) -> "SparkSession":
     try:
         # Only a running JVM knows the properties from spark-submit and spark-defaults.conf. No public call starts one
         # without also opening its ports, before we could know whether to keep them on loopback.
-        SparkContext._ensure_initialized(conf=launch)
+        SparkContext._ensure_initialized(gateway=SparkContext._gateway or launch_java(launch))
         conf = SparkConf()
         conf.setMaster(master := master or conf.get("spark.master", "local[*]"))
         defaults = _EVERYWHERE | (_FOR_PLANS if plans_only else {}) | (_LOCAL if _ON_THIS_MACHINE.match(master) else {})

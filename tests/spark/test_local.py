@@ -113,6 +113,17 @@ def test_killed_runs_are_made_good_by_the_jobs_under_spark_submit(started, tmp_p
     assert Lake(lake).read("runs").sort_by("started")["status"].to_pylist() == ["unfinished", "ok"] * 2
 
 
+def test_java_says_nothing_on_a_good_night_and_its_cause_when_it_cannot_start(started, tmp_path):
+    """Cron mails whatever goes to standard error."""
+    ingest([export(tmp_path / "a.parquet", rig("A", 1))], lake := Lake(tmp_path / "lake", create=True))
+    night = ["sh", "-c", 'lcspark nightly --lake "$0" --master "local[1]" > /dev/null', lake.uri]
+    bad = started("env", "PYSPARK_SUBMIT_ARGS=--nonsense pyspark-shell", *night)
+    assert bad.wait() == 2 and "Unrecognized option: --nonsense" in bad.log.read_text()
+    lcspark.scan(rig("A", 1).to_pandas())  # or the night may say that it is compiling
+    good = started(*night)
+    assert (good.wait(), good.log.read_text()) == (0, "") and lake.has("scores")
+
+
 def test_spark_submit_passes_on_a_refusal(started, tmp_path):
     job = started("spark-submit", "jobs/nightly.py", "--lake", tmp_path / "nowhere")
     assert job.wait() == 2
