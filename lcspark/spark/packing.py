@@ -38,6 +38,10 @@ def check_readings(readings: "DataFrame") -> dict[str, str]:
             f"expected a Spark DataFrame, not {type(readings).__module__}.{type(readings).__name__}; "
             "make one with spark.createDataFrame"
         )
+    if readings.isStreaming:
+        raise InputError(
+            "a streaming DataFrame has no end, so it cannot be sorted; for a live feed use `lcspark watch`"
+        )
     types = dict(readings.dtypes)
     if "well" not in types or not types.get("time", "").startswith("timestamp"):
         raise InputError("the readings need a `well` column and a timestamp column `time`, as lcspark.read gives them")
@@ -72,11 +76,14 @@ def by_well(readings: "DataFrame", names: Sequence[str], work: WellWork, schema:
     numbered = readings.toDF(*(f"_{place}" for place in range(len(readings.columns))))
     rows = numbered.select(*map(column, ("well", "time", *names))).where(column("time").isNotNull())
     packs = (
-        rows.mapInArrow(shipped(partial(pack, names), spark), _PACKS)
+        rows.mapInArrow(shipped(partial(pack, names), spark, kernels=False), _PACKS)
         .withColumn("arrival", sql.monotonically_increasing_id())
         .repartition("well")
         .sortWithinPartitions("well", "first")
     )
+    # A time with no zone stays so, or a join with the readings would depend on the session's zone.
+    if dict(readings.dtypes)["time"] == "timestamp_ntz":
+        schema = pa.schema(field.with_type(pa.timestamp("us")) if field.type == TIME else field for field in schema)
     work_on_wells = shipped(partial(_work_on_wells, names, work, schema), spark)
     return packs.mapInArrow(work_on_wells, from_arrow_schema(schema, prefer_timestamp_ntz=True))
 

@@ -1,5 +1,6 @@
 """Scores and events for a Spark DataFrame, with no lake."""
 
+import warnings
 from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
-from lcspark.domain.channels import LOSS_CHANNELS, readings_among
+from lcspark.domain.channels import CHANNELS, LOSS_CHANNELS, UNITS, readings_among
 from lcspark.domain.errors import InputError
 from lcspark.domain.settings import FieldSettings
 from lcspark.domain.tables import EVENTS, SCORES
@@ -47,8 +48,26 @@ def _detected(
     check_single_values(readings, channels)
     if not isinstance(settings, FieldSettings | None):
         raise InputError("`settings` takes a profile; read one with lcspark.readers.make_profile(PATH)")
+    _warn_of_other_names(readings.columns, channels)
     packed = PackedModel.of(detector.load_model(model or None))
     return by_well(readings, channels, partial(_score_well, table, packed, settings or FieldSettings()), schema)
+
+
+def _warn_of_other_names(columns: list[str], channels: list[str]) -> None:
+    """`scan` would read such a column, so leaving it out changes the scores."""
+    from lcspark.readers.channels.names import meanings
+
+    missed = {
+        meaning.channel: column
+        for column in columns
+        for meaning in meanings(column)
+        if column not in channels and meaning.channel in CHANNELS and meaning.channel not in channels
+    }
+    if missed:
+        remedies = "; ".join(f"{column!r} as {channel}, in {UNITS[channel]}" for channel, column in missed.items())
+        warnings.warn(
+            f"only columns with a channel's exact name are scored. To use them, give {remedies}", stacklevel=4
+        )
 
 
 def _score_well(

@@ -8,10 +8,11 @@ import os
 import pickle
 import zipfile
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from lcspark.spark.kernel_cache import CachedKernels, cached_kernels, take_kernels
 from lcspark.spark.session import is_local
 
 if TYPE_CHECKING:
@@ -20,8 +21,8 @@ if TYPE_CHECKING:
 _PACKAGE = Path(__file__).parents[1]
 
 
-def shipped(work: Callable[..., Any], spark: "SparkSession | None") -> Callable[..., Any]:
-    """`work`, as a function that Spark can send anywhere. It also hands on the types that the user trusts.
+def shipped(work: Callable[..., Any], spark: "SparkSession | None", *, kernels: bool = True) -> Callable[..., Any]:
+    """`work`, as a function that Spark can send anywhere, with the compiled kernels and the types that the user trusts.
 
     Spark sends nested functions by value, so they run where the package is missing, provided they name nothing in it.
     """
@@ -68,9 +69,14 @@ def shipped(work: Callable[..., Any], spark: "SparkSession | None") -> Callable[
     trusted = {trust.VARIABLE: os.environ.get(trust.VARIABLE, "")}
     ours = "" if spark and is_local(spark) else fingerprint(_PACKAGE)
     archive = _zipped(ours) if ours else b""
-    pickled = pickle.dumps(work)
+    pickled = pickle.dumps(partial(_with_kernels, cached_kernels(), work) if ours and kernels else work)
     loaded: list[Callable[..., Any]] = []
     return run
+
+
+def _with_kernels(kernels: CachedKernels, work: Callable[..., Any], *arguments: Any) -> Any:
+    take_kernels(kernels)
+    return work(*arguments)
 
 
 @cache

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-import pyarrow as pa
 from numpy.typing import ArrayLike
 
 from lcspark.domain.errors import InputError
@@ -62,7 +61,4 @@ def _chosen(readings: "DataFrame", columns: Sequence[str] | None) -> tuple[str, 
 
 
 def _run(readings: "DataFrame", table: "WindowTable") -> "DataFrame":
-    types, schema = dict(readings.dtypes), table.schema
-    if types["time"] == "timestamp_ntz":  # it stays so, or a join with the readings would depend on the session's zone
-        schema = schema.set(1, pa.field("time", pa.timestamp("us")))
-    return by_well(readings, [name for name in table.cut.inputs if name in types], table.of_well, schema)
+    return by_well(readings, [it for it in table.cut.inputs if it in readings.columns], table.of_well, table.schema)

@@ -129,5 +129,7 @@ def cluster(tmp_path_factory):
         wait_until(lambda: (folder / "log").read_text().count("Successfully registered") == 2, "the workers")
         options = ["--master", url, "--executor-cores", 1, "--driver-java-options", QUICK_JVM]
         yield SimpleNamespace(
-            options=[*options, "--conf", f"spark.executor.defaultJavaOptions={QUICK_JVM}"], workers=workers
+            options=[*options, "--conf", f"spark.executor.defaultJavaOptions={QUICK_JVM}"],
+            workers=workers,
+            folder=folder,
         )

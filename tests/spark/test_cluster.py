@@ -7,6 +7,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+import lcspark
 from lcspark.lake import Lake
 from lcspark.workflows.ingest.job import ingest
 from lcspark.workflows.nightly.compact import compact, vacuum
@@ -37,6 +38,7 @@ def test_a_packed_environment_scores_a_lake_on_s3_though_an_executor_dies(cluste
     packed = prerequisite(os.environ.get("LCSPARK_PACKED_ENV"), "LCSPARK_PACKED_ENV names no packed environment")
     wells, model = [rig(name) for name in "ABCD"], other_model(tmp_path / "model")
     ingest([export(tmp_path / f"{number}.parquet", well[:-500]) for number, well in enumerate(wells)], s3_lake)
+    lcspark.scan(wells[0].to_pandas(), model=model)  # so the driver has the kernels
     options = ["--properties-file", "conf/spark-cluster.properties", "--archives", f"{packed}#env", *cluster.options]
     job = started("spark-submit", *options, "jobs/nightly.py", "--lake", s3_lake.uri, "--model", model)
     executor = wait_until(lambda: busy_executor(cluster) or job.poll() is not None, "a task to start")
@@ -44,6 +46,8 @@ def test_a_packed_environment_scores_a_lake_on_s3_though_an_executor_dies(cluste
     executor.kill()
     assert job.wait() == 0, job.log.read_text()
     assert "ExecutorLostFailure" in job.log.read_text()
+    logs = [path.read_text() for path in cluster.folder.glob("*/app-*/*/stderr")]
+    assert len(logs) > 2 and not any("Compiling for this machine" in log for log in logs)
 
     # The states that the executors saved carry on here, after housekeeping.
     compact(s3_lake)

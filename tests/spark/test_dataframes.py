@@ -103,10 +103,27 @@ def test_scores_and_events_are_those_of_scan(any_spark):
         assert_same_rows(pa.Table.from_pandas(found.toPandas()), pa.Table.from_pandas(own), schema)
 
 
+def test_times_with_no_zone_join_with_their_scores_in_any_session_zone(any_spark):
+    frame = any_spark.sql("SELECT 'A' AS well, timestamp_ntz '2025-01-01 00:00:05' AS time, 50.0 AS pit_volume")
+    any_spark.conf.set("spark.sql.session.timeZone", "America/Denver")
+    try:
+        assert score(frame).join(frame, ["well", "time"]).count() == 1
+        assert {kind for name, kind in events(frame).dtypes if name.endswith("_time")} == {"timestamp_ntz"}
+    finally:
+        any_spark.conf.set("spark.sql.session.timeZone", "UTC")
+
+
+def test_a_channel_under_another_name_is_not_left_out_in_silence(any_spark):
+    frame = any_spark.sql("SELECT 'A' AS well, now() AS time, 1.0 AS pit_volume, 1.0 AS FLOW_IN, 2 AS label")
+    with pytest.warns(UserWarning, match="give 'FLOW_IN' as flow_in, in L/min$"):
+        score(frame)
+
+
 def test_bad_arguments_are_refused_before_any_work(any_spark):
     frame = any_spark.sql("SELECT 'A' AS well, now() AS time, 1.0 AS spp, 'x' AS remark")
     for message, call in {
         "expected a Spark DataFrame": lambda: features(pd.DataFrame()),
+        "streaming DataFrame": lambda: score(any_spark.readStream.format("rate").load()),
         "timestamp column": lambda: windows(frame.withColumn("time", frame.spp)),
         "no numeric column;": lambda: windows(frame.drop("spp")),
         "no numeric column 'remark'": lambda: windows(frame, columns=["remark"]),
