@@ -10,6 +10,7 @@ from lcspark.readers import limits
 from lcspark.readers.encoding import UNDECODABLE
 
 _MAX_LINES_IN_A_CELL = 20
+_USUAL_LINE_BYTES = 200  # at most
 
 
 def utf8_lines(blocks: Iterator[bytes], encoding: str) -> Iterator[bytes]:
@@ -33,6 +34,12 @@ def utf8_lines(blocks: Iterator[bytes], encoding: str) -> Iterator[bytes]:
 def count_lines(block: bytes) -> int:
     """Of those that end, in whichever way."""
     return max(_count(block, b"\n"), _count(block, b"\r") if b"\r" in block else 0)
+
+
+def first_lines(block: bytes, count: int) -> list[bytes]:
+    """With their ends. The rest of the block is not split."""
+    lines = block[: count * _USUAL_LINE_BYTES].splitlines(keepends=True)
+    return (lines if len(lines) > count else block.splitlines(keepends=True))[:count]
 
 
 def decode_lines(lines: Sequence[bytes]) -> list[str]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 _ROWS_TO_TELL_A_COPY = 20
+_OUT_OF_STEP = 1e-7  # the most by which rounding brings a correlation below 1
 
 
 @dataclass(slots=True)
@@ -53,12 +54,23 @@ def evidence_of(
         lows, highs = np.fmin.reduceat(values, edges[:-1]), np.fmax.reduceat(values, edges[:-1])
     own = highs > lows
     for original in originals:
-        if own.any():
+        if own.any() and (len(starts) > 1 or _may_be_in_step(values, original, float(highs[0] - lows[0]))):
             own &= ~_are_copies(values, original, edges)
     return [
         Evidence(count, low, high, is_own) if count else Evidence(unreadable=unreadable)
         for count, low, high, is_own in zip(counts.tolist(), lows.tolist(), highs.tolist(), own.tolist(), strict=True)
     ]
+
+
+def _may_be_in_step(values: np.ndarray, original: np.ndarray, spread: float) -> bool:
+    """A quick first test. In a copy, no value strays far from one straight line through the others."""
+    ends = original.argmin(), original.argmax()
+    (low, high), (at_low, at_high) = (it.take(ends).tolist() for it in (original, values))
+    if not high > low:  # it is constant, or has gaps
+        return True
+    strays = np.abs(values - at_low - (original - low) * ((at_high - at_low) / (high - low)))
+    # Twice the most that a correlation so near to 1 leaves for any one row, since the two ends may stray too.
+    return not strays.max() > spread * (2 * _OUT_OF_STEP * len(values)) ** 0.5
 
 
 def _are_copies(values: np.ndarray, original: np.ndarray, edges: np.ndarray) -> np.ndarray:
@@ -75,7 +87,7 @@ def _are_copies(values: np.ndarray, original: np.ndarray, edges: np.ndarray) -> 
             (column - np.repeat(sums(column) / counts, np.diff(edges))) * both
             for column in (np.where(both, values, 0), np.where(both, original, 0))
         )
-        in_step = sums(ours * theirs) / np.sqrt(sums(ours * ours) * sums(theirs * theirs)) > 1 - 1e-7
+        in_step = sums(ours * theirs) / np.sqrt(sums(ours * ours) * sums(theirs * theirs)) > 1 - _OUT_OF_STEP
     for file in np.flatnonzero(in_step & ~copies):
         rows = slice(edges[file], edges[file + 1])
         copies[file] = len(np.unique(values[rows][both[rows]][:5000])) >= _ROWS_TO_TELL_A_COPY

@@ -65,12 +65,12 @@ def format_of(source: Source) -> str:
     if not is_utf16 and len(re.findall(rb"[\x01-\x08]", head[:4096])) > len(head[:4096]) / 100:
         raise error("it is damaged, or in a format that lcspark does not read; export it as CSV")
     # Without its byte-order mark and zero bytes, the ASCII of any encoding reads the same.
-    lines = [line.strip() for line in head[:65_536].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe").splitlines()]
-    first = next((line for line in lines if line and not line.startswith(b"#")), b"")
+    lines = head[:65_536].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe").splitlines()
+    first = next((line for line in map(bytes.strip, lines) if line and not line.startswith(b"#")), b"")
     if first and (
         suffix in (".xml", ".witsml") or re.match(rb"<(\?xml|!|(\w+:)?(logs|Log|ChannelSet|Envelope)\b)", first)
     ):
         return "witsml"
-    if first[:2].upper() == b"~W" or any(line[:2].upper() == b"~V" for line in [first, *lines[:20]]):
+    if first[:2].upper() == b"~W" or any(line.lstrip()[:2].upper() == b"~V" for line in [first, *lines[:20]]):
         return "las"
-    return "wits0" if b"&&" in lines[:200] else "delimited"
+    return "wits0" if b"&&" in map(bytes.strip, lines[:200]) else "delimited"

@@ -4,6 +4,7 @@ import codecs
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from itertools import chain, islice, tee, zip_longest
 
@@ -124,8 +125,9 @@ class TextStart:
 
 
 def open_text(source: Source, rule: FileRule) -> TextStart | None:
-    encoding = encoding_of(next(source.blocks(), b""), rule.encoding)
-    head = next(text.utf8_lines(source.blocks(), encoding.name), b"").splitlines(keepends=True)[: 2 * _FIRST_LINES]
+    with closing(source.blocks()) as blocks:
+        encoding = encoding_of(first := next(blocks, b""), rule.encoding)
+        head = text.first_lines(next(text.utf8_lines(chain([first], blocks), encoding.name), b""), 2 * _FIRST_LINES)
     if not (found := recognise(text.decode_lines(head), rule)):
         return None
     header, dialect, lines_above = found

@@ -91,9 +91,10 @@ def settle_in_full(
                 for it in them
             ]
         )
-        grounds = (id(table.log.candidates), rule, health, table.key if table.key in earlier else None)
+        kept_layout = earlier.get(table.key)
+        grounds = (id(table.log.candidates), rule, health, kept_layout and tuple(kept_layout.channels.items()))
         if grounds not in choices:
-            choices[grounds] = choose_channels(table.log.candidates, seen, rule, earlier.get(table.key))
+            choices[grounds] = choose_channels(table.log.candidates, seen, rule, kept_layout)
         table.choice = choices[grounds]
         table.notes += filter(None, [table.naming.note, *table.choice.notes])
     _tell_of_unread(tables, evidence, earlier)
