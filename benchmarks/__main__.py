@@ -40,6 +40,7 @@ def on_real_records():
 TIMED = {
     **{name: module(name) for name in ("reading", "ingest", "nightly", "report", "sizes", "training", "neural")},
     "ageing": module("ageing"),
+    "many-files": module("many_files"),
     "dataframes": module("dataframes"),
     "rehearse": module("rehearse"),
     "scan-memory": module("scan_memory"),

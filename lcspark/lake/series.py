@@ -81,10 +81,9 @@ class SeriesTable:
         present = set(rows.column_names)
         coded = self.with_extras(present)._coded
         columns = [
-            rows[column.name].cast(column.type) if column.name in present else pa.nulls(rows.num_rows, column.type)
-            for column in coded
+            rows[column.name] if column.name in present else pa.nulls(rows.num_rows, column.type) for column in coded
         ]
-        return pa.table(columns, schema=coded)
+        return pa.Table.from_arrays(columns, schema=coded)  # which casts only those of another type
 
     def read(self, store: Store, file: DataFile, columns: Sequence[str] | None = None) -> pa.Table:
         """Columns that hold no value may be left out."""
@@ -93,7 +92,7 @@ class SeriesTable:
             return rows if columns is None else rows.select([name for name in columns if name in rows.column_names])
         with store.filesystem.open_input_file(self.path(file)) as stream:
             footer = pq.read_metadata(stream)
-            wanted = [name for name in _columns_with_values(footer) if columns is None or name in columns]
+            wanted = [name for name in columns_with_values(footer) if columns is None or name in columns]
             text = [name for name in wanted if name in self._text]  # an older file may lack some
             parquet = pq.ParquetFile(stream, metadata=footer, read_dictionary=text, pre_buffer=not store.is_local)
             return parquet.read(wanted, use_threads=False)
@@ -156,7 +155,7 @@ def _shared_file(table: SeriesTable, store: Store, name: str) -> pa.Table:
     return table.conform(table.read(store, DataFile(name=name, size=0, rows=0)))
 
 
-def _columns_with_values(metadata: pq.FileMetaData) -> list[str]:
+def columns_with_values(metadata: pq.FileMetaData) -> list[str]:
     groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
 
     def all_null(column: pq.ColumnChunkMetaData) -> bool:

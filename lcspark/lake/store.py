@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.fs
@@ -80,6 +80,6 @@ class Store:
 
 
 def _inside(path: str) -> str:
-    if path.startswith("/") or ".." in PurePosixPath(path).parts:
+    if path.startswith("/") or ".." in path.split("/"):
         raise InputError(f"{path!r} would lie outside the lake; use a name without '..' or a leading '/'")
     return path

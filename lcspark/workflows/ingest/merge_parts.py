@@ -21,9 +21,12 @@ from lcspark.readers import Layout
 from lcspark.readers.long.sums import HOLD_US, summed, sums_in
 from lcspark.readers.long.table import LONG_MARK
 from lcspark.readers.merge import Merged, merge_well
-from lcspark.workflows.engine import RunPlan, Task, in_process
+from lcspark.workflows.engine import RunPlan, in_process, run_in_batches
+from lcspark.workflows.ingest.appending import appended, small_last_files
 
 _WINDOW_ROWS = 250_000
+_TASK_ROWS = 200_000
+_WELL_ROWS = 10_000  # what a well costs apart from its rows
 
 Layer = tuple[SeriesTable, DataFile]  # in a list of layers, a later one overrides an earlier one
 
@@ -69,10 +72,9 @@ def first_difference(old: pa.Table, new: pa.Table) -> int:
     shared = min(len(old), len(new))
     old_times, new_times = times(old), times(new)
     differs = old_times[:shared] != new_times[:shared]
-    for channel in readings_among([*old.column_names, *new.column_names]):
-        before, after = (
-            np.asarray(it[channel][:shared]) if channel in it.column_names else np.nan for it in (old, new)
-        )
+    sides = [dict(zip(it.column_names, it.columns, strict=True)) for it in (old, new) if shared]
+    for channel in readings_among(name for side in sides for name in side):
+        before, after = (side[channel][:shared].to_numpy() if channel in side else np.nan for side in sides)
         differs |= (before != after) & ~(np.isnan(before) & np.isnan(after))
     place = int(differs.argmax()) if differs.any() else shared
     return min((int(stamps[place]) for stamps in (old_times, new_times) if place < len(stamps)), default=NEVER)
@@ -99,6 +101,11 @@ class _WellMerge:
     has_sums: bool  # so a row may depend on earlier ones, from other files
 
     def __call__(self) -> _Rewritten:
+        is_only_more = self.added and not self.reworked and (self.files or len(self.added) == len(self.parts))
+        if is_only_more and not self.has_sums:
+            with suppress(pa.ArrowException):  # a damaged part is reported below
+                if new := appended(self.store, self.well, self.files, [part.file for part in self.added]):
+                    return _Rewritten((*self.files, *new), new[0].first if self.files else ALWAYS, 0)
         if self.files:
             with suppress(OSError, pa.ArrowException):  # if a file of readings is damaged, the parts hold everything
                 return self._rewrite(self.files, self.added, self.reworked)
@@ -114,11 +121,15 @@ class _WellMerge:
         new, gone = part_layers(added), part_layers(reworked)
         reach = HOLD_US if self.has_sums else 0
         # Each file answers for the time since the one before it, and None for all that comes after them.
-        ends = [file.last for file in files]
+        ends, small = [file.last for file in files], small_last_files(files)
+        to_join = small if small and _touching(new, small[-1].last + 1, NEVER) else []
         for file, after, last in zip([*files, None], [ALWAYS, *ends], [*ends, NEVER], strict=True):
             old: list[Layer] = [(READINGS, file)] if file else []
             if file and not _touching(new + gone, after + 1 - reach, last):
-                writer.keep(file)
+                if file in to_join:
+                    writer.add(READINGS.read(self.store, file))
+                else:
+                    writer.keep(file)
                 continue
             layers = part_layers(self.parts) if _touching(gone, after + 1, last) else old + new
             for window in windows(old + layers, after + 1, last):
@@ -132,6 +143,10 @@ class _WellMerge:
                 writer.add(rows.set_column(0, "well", repeated(self.well, len(rows))))
                 conflicts += overridden
         return _Rewritten(writer.finish(), changed, conflicts)
+
+
+def _merge_each(merges: Sequence[_WellMerge]) -> list[_Rewritten]:
+    return [merge() for merge in merges]
 
 
 def commit_intake(
@@ -157,9 +172,9 @@ def commit_intake(
         if now != earlier or well in lost:
             files = wells[well].files if well in wells and well not in lost else ()
             merges.append(_WellMerge(lake.files, well, files, now, *_differences(earlier, now), well in summing))
-    plan = [Task(merge, 1 + sum(part.file.rows for part in merge.added + merge.reworked)) for merge in merges]
-    conflicts = {}
-    for merge, (files, changed, overridden) in zip(merges, run_plan(plan, progress), strict=True):
+    weights = [_WELL_ROWS + sum(part.file.rows for part in merge.added + merge.reworked) for merge in merges]
+    outcomes, conflicts = run_in_batches(run_plan, _merge_each, merges, weights, _TASK_ROWS, progress), {}
+    for merge, (files, changed, overridden) in zip(merges, outcomes, strict=True):
         conflicts[merge.well] = overridden
         stored = wells.get(merge.well, WellReadings())
         changes = stored.changes if changed == NEVER else stored.with_change(ledger.version + 1, changed)

@@ -63,11 +63,12 @@ class Copied:
         return whole
 
     def add_values(self, rows: pa.Table) -> None:
-        for name in rows.column_names:
-            if name in CHANNELS:
-                self.checksum += pc.sum(rows[name]).as_py() or 0
-            if name in LOSS_CHANNELS and not self.varies:
-                self.varies = len(set(pc.min_max(rows[name]).as_py().values())) > 1
+        channels = {name: it for name, it in zip(rows.column_names, rows.columns, strict=True) if name in CHANNELS}
+        values = pa.chunked_array([chunk for it in channels.values() for chunk in it.chunks], pa.float64())
+        self.checksum += pc.sum(values).as_py() or 0
+        for name in LOSS_CHANNELS:
+            if name in channels and not self.varies:
+                self.varies = len(set(pc.min_max(channels[name]).as_py().values())) > 1
 
 
 @dataclass(frozen=True)
