@@ -1,8 +1,8 @@
 """`ingest` of a field's night, one CSV file a well, beside pandas. Run `python -m benchmarks.many_files`.
 
-The baseline is `pandas.read_csv` with date parsing on each file, and one `write_deltalake` with a file for each well, as
-the lake has. Both run in this process after a small warm-up, so neither pays for its imports. Every sixth night of day
-files, `ingest` also joins each well's small files, so the figure for all the nights is the one that a field sees.
+The baseline is `pandas.read_csv` with date parsing on each file, and one `write_deltalake` with a file for each well,
+as the lake has. Both run in this process after a small warm-up, so neither pays for its imports. On every sixth night
+`ingest` also joins each well's small files, which `--nights 6` takes in.
 """
 
 import argparse
@@ -74,7 +74,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--wells", type=int, default=1000)
     parser.add_argument("--hours", type=float, default=24, help="of 5 s rows in each file")
-    parser.add_argument("--nights", type=int, default=1, help="6 takes in a night of joining, and 13 GB of disk")
+    parser.add_argument("--nights", type=int, default=1, help="the lake grows by 1.4 GB a night")
     parser.add_argument("--named-by-file", action="store_true", help="no well column, and the same paths each night")
     options = parser.parse_args()
     list(compare(2, 1, 2, options.named_by_file))
