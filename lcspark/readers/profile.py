@@ -19,7 +19,8 @@ from lcspark.readers.channels.names import ROLES, vocabulary
 from lcspark.readers.settings_file import first_cause, load_settings
 
 DateOrder = Literal["mdy", "dmy", "ymd"]
-LONG_ROLES = ("tag", "value", "unit", "quality")  # the columns of a long table, which are gone once it is wide
+# The columns of a long table, which are gone once it is wide.
+LONG_ROLES = ("tag", "value", "unit", "quality", "good", "questionable")
 _WITS_SYSTEMS = ("metric", "fps")
 _EXTRAS = ", or extra_NAME (letters, digits and _) to keep any other column"
 

@@ -91,6 +91,8 @@ class LongFeed:
                 self._tally.drop(NO_WELL, len(piece))
                 continue
             well = self._wells[name]
+            if len(self._table.kinds[name]) > well.kinds and (question := self._table.question()):
+                self._note(f"{question}. Until then, the code that came first is taken as good")
             has_new_tag = self._count_tags(name, piece)
             if has_new_tag or not well.streams:
                 well.first_rows.append(piece)

@@ -34,6 +34,13 @@ def bad_marks(role: str, marks: Collection[str]) -> set[str]:
     return set(filter(is_bad, marks))
 
 
+def open_marks(role: str, marks: Collection[str]) -> list[str]:
+    """0 and 1, in the order met, where nothing shows which is bad. To some historians 1 is true, to others a fault."""
+    bad = bad_marks(role, marks)
+    found = {_code(mark): mark for mark in marks if mark not in bad and _code(mark) in (0, 1)}
+    return list(found.values()) if len(found) > 1 else []
+
+
 def _is_da_good(code: int) -> bool:
     return 0 < code < _DA_CODES and code % _DA_VENDORS_FROM in _DA_GOOD
 

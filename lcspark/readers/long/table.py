@@ -22,11 +22,11 @@ from lcspark.readers.channels.numbers import distinct_texts
 from lcspark.readers.long.cells import combinations, compact_times, first_filled, values_of
 from lcspark.readers.long.columns import Columns, long_columns
 from lcspark.readers.long.prefixes import cut_tags, tags_by_rig
-from lcspark.readers.long.quality import QUALITY_ROLES, bad_marks
+from lcspark.readers.long.quality import QUALITY_ROLES, bad_marks, open_marks
 from lcspark.readers.long.shelf import Shelf
 from lcspark.readers.merge import rows_by_well
 from lcspark.readers.plan.well_names import name_in
-from lcspark.readers.problems import Tally, quoted
+from lcspark.readers.problems import NeedsOption, Tally, quoted
 from lcspark.readers.profile import FileRule
 from lcspark.readers.raw import Batch, Heading, RawLog, Wanted, row_count
 from lcspark.readers.rows import NO_WELL
@@ -62,7 +62,7 @@ class LongTable:
         self._by_rig = "well" not in candidates
         self.well_column = wells[0] if wells else None
         self.stamps = sorted(set(wanted_by(log, candidates).texts) - {*columns.values(), *wells})
-        self._marks: dict[str, set[str]] = {role: set() for role in QUALITY_ROLES if role in columns}
+        self._marks: dict[str, dict[str, None]] = {role: {} for role in QUALITY_ROLES if role in columns}  # as met
         self._labels = {role: place for role, place in columns.items() if role not in _VALUE_ROLES}
         if wells:
             self._labels["well"] = wells[0]
@@ -104,7 +104,7 @@ class LongTable:
             kind = Kind(tag, names.bare_unit(said.get("unit")), names.plain(said.get("description", "")), marks)
             number = self.kinds[well].setdefault(kind, len(self.kinds[well]))
             for seen, mark in zip(self._marks.values(), marks, strict=True):
-                seen.add(mark)
+                seen[mark] = None
         self._known[cells] = well, number
         return well, number
 
@@ -117,7 +117,8 @@ class LongTable:
 
     def faults(self, well: str) -> list[str | None]:
         """For each of a well's kinds, the quality that rules its values out."""
-        bad = [bad_marks(role, seen) for role, seen in self._marks.items()]
+        # A live feed cannot stop to ask, so there the code that it began with is the good one.
+        bad = [{*bad_marks(role, seen), *open_marks(role, seen)[1:]} for role, seen in self._marks.items()]
         headers = [self.log.headings[self._columns[role]].text for role in self._marks]
         return [
             next(
@@ -126,10 +127,20 @@ class LongTable:
             for kind in self.kinds[well]
         ]
 
+    def question(self) -> str | None:
+        """About a quality that could be read either way."""
+        if not open_marks("quality", self._marks.get("quality", ())):
+            return None
+        header = self.log.headings[self._columns["quality"]].text
+        return (
+            f"{quoted(header)} holds both 0 and 1, and either may mean bad; add --column good={quoted(header)} if 1 is "
+            f"good, --column questionable={quoted(header)} if 1 is bad, or --column quality= to keep every value"
+        )
+
     def doubts(self) -> list[str]:
         """Once all its rows have been seen."""
         header = self.log.headings[self._columns["quality"]].text if "quality" in self._marks else ""
-        is_open = "qual" in header.casefold() and self._marks["quality"] == {"0"}
+        is_open = "qual" in header.casefold() and list(self._marks["quality"]) == ["0"]
         return [f"{quoted(header)} is 0 throughout, and is taken as good; in OPC DA it is bad"] if is_open else []
 
     def logs(self, well: str, pieces: Pieces, first_rows: Pieces = tuple) -> list["TagLog"]:
@@ -185,6 +196,8 @@ def wide_logs(log: RawLog, rule: FileRule) -> list[RawLog]:
             if len(table.kinds[well]) > met[well]:
                 first_rows.add(well, _first_of_new_kinds(piece, met[well]))
                 met[well] = len(table.kinds[well])
+    if question := table.question():
+        raise NeedsOption(question)
     wells = sorted(rows)
     if len(wells) > 1 and not wells[0]:
         table.tally.drop(NO_WELL, sum(map(len, rows.tables(wells.pop(0)))))

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict
 
 from lcspark.domain.support.digest import digest
 from lcspark.readers.problems import Problem
-from lcspark.readers.profile import DateOrder, FileRule
+from lcspark.readers.profile import LONG_ROLES, DateOrder, FileRule
 from lcspark.readers.sources import Source
 
 
@@ -66,6 +66,7 @@ class Plan:
         facts = [
             self.rule.model_dump(include={"rename", "start", "decimal", "encoding", "nulls"}),
             *filter(None, [self.rule.clock]),
+            *([role, self.rule.columns[role]] for role in LONG_ROLES if role in self.rule.columns),
             *(
                 [place, it.well, it.time, it.date, it.well_column, it.date_order, it.timezone]
                 + [[name, pick.position, pick.unit] for name, picks in sorted(it.channels.items()) for pick in picks]

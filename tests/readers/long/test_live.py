@@ -31,6 +31,14 @@ def test_a_stamp_is_given_as_soon_as_its_usual_tags_have_come(feed):
     assert given(feed.finish()) == [("A", 25, None, 28)]
 
 
+def test_a_quality_that_changes_between_zero_and_one_is_taken_as_turning_bad():
+    feed = Feed(make_profile())
+    lines = [f"{stamp(second, 'TVA')[0]},{int(second == 20)}" for second in range(5, 35, 5)]
+    found = [row for line in [f"{HEADER},Quality", *lines] for it in feed.push([line]) for row in it.to_pylist()]
+    assert [row["time"].second for row in found if row.get("pit_volume")] == [5, 10, 15, 25, 30]
+    assert "holds both 0 and 1" in "".join(feed.notes)
+
+
 def test_the_choice_waits_for_a_whole_round_of_tags():
     feed = Feed(make_profile())
     lines = [HEADER, *(line for second in (5, 10, 15) for line in stamp(second, "Total Pit Volume", "SPP", "TVA"))]

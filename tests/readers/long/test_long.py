@@ -302,6 +302,15 @@ def test_an_export_with_no_good_value(write, rows, header, code):
     assert rows(write("1.csv", *night[0]).parent, write("2.csv", *night[1]))["pit_volume"] == [50, None]
 
 
+def test_a_quality_of_zero_and_one_is_asked_about(write, read, rows):
+    path = write("a.csv", f"{HEADER},Quality", f"A,{T[0]},TVA,50,m3,0", f"A,{T[1]},TVA,60,m3,1")
+    with pytest.raises(InputError, match="--column good='Quality' if 1 is good"):
+        read(path)
+    assert rows(path, columns={"good": "Quality"})["pit_volume"] == [None, 60]
+    assert rows(path, columns={"questionable": "Quality"})["pit_volume"] == [50, None]
+    assert rows(path, columns={"quality": ""})["pit_volume"] == [50, 60]
+
+
 def test_a_quality_that_is_always_zero_is_told_of(write, read):
     (note,) = read(write("a.csv", f"{HEADER},Quality", f"A,{T[0]},TVA,50,m3,0")).notes
     assert "'Quality' is 0 throughout" in note
