@@ -137,3 +137,10 @@ def test_exports_pasted_end_to_end_must_be_of_one_well(write, read, title):
     assert read(pasted("A")).wells["A"]["pit_volume"].to_pylist() == [50, 51, 52]
     with pytest.raises(InputError, match="from the well 'A' to 'B'"):
         read(pasted("B"))
+
+
+@pytest.mark.parametrize("header", ["Job Name", "Job No", "Lease", "Lease Name"])
+def test_jobs_and_leases_tell_wells_apart(write, read, header):
+    lines = [f"{well},2024-03-01 10:0{at}:00,{50 + at}" for at, well in enumerate("AABB")]
+    assert list(read(write("both.csv", f"{header},time,TVA (m3)", *lines)).wells) == ["A", "B"]
+    assert list(read(write("one.csv", f"{header},time,TVA (m3)", *lines[:2])).wells) == ["one"]
