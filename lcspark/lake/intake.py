@@ -144,6 +144,7 @@ class Intake(Readings):
     parts: dict[str, tuple[Part, ...]] = Field(default_factory=dict)  # by well, in the order ingested
     sources: dict[str, SourceRecord] = Field(default_factory=dict)
     layouts: dict[str, str] = Field(default_factory=dict)  # the readers' own JSON
+    encodings: dict[str, str] = Field(default_factory=dict)  # by the file or folder that each was given with
 
     def files(self) -> Mapping[SeriesTable, Iterable[Holding]]:
         parts = [(well, part.file) for well, parts in self.parts.items() for part in parts]

@@ -20,6 +20,7 @@ from lcspark.workflows.engine import Item, Outcome, RunPlan, run_in_batches
 from lcspark.workflows.ingest.changed_file import Change
 from lcspark.workflows.ingest.content import Content
 from lcspark.workflows.ingest.copies import Originals, join_copied_wells
+from lcspark.workflows.ingest.encodings import WithEncodings, remembered
 from lcspark.workflows.ingest.merge_parts import commit_intake, sound_intake
 from lcspark.workflows.ingest.moves import for_labels
 from lcspark.workflows.ingest.provenance import Provenance
@@ -27,6 +28,7 @@ from lcspark.workflows.ingest.shares import find_shares, joined_look, may_be_sha
 from lcspark.workflows.ingest.sources import (
     TASK_BYTES,
     first_looks,
+    place_name,
     refusal_digests,
     source_name,
     sources_outside,
@@ -34,6 +36,8 @@ from lcspark.workflows.ingest.sources import (
     weights_of,
 )
 from lcspark.workflows.ingest.staging import Staged, Staging, stage
+
+_BROUGHT_BACK = "it had been withdrawn, and --force has taken it back; withdraw it again if that was not meant"
 
 
 @dataclass
@@ -64,7 +68,11 @@ class Batch:
 
     def changed_sources(self, paths: Sequence[Path | str]) -> list[Source]:
         """The others are counted, unopened."""
-        return list(filter(self._needs_reading, sources_outside(self._lake, paths, self._files.sources)))
+        files = self._files
+        sources = sources_outside(self._lake, paths, files.sources)
+        files.encodings = remembered(files.encodings, self._profile, map(place_name, paths), map(source_name, sources))
+        self._profile = WithEncodings(files=self._profile.files, encodings=files.encodings)
+        return list(filter(self._needs_reading, sources))
 
     def _needs_reading(self, source: Source) -> bool:
         name = source_name(source)
@@ -192,6 +200,7 @@ class Batch:
             return
         if staged.taken:
             earlier, change = files.taken(name), staged.change
+            is_brought_back = self._force and not plan.source.named and files.is_withdrawn(name)
             repeats = original or (content.extends(earlier) and not change.still_held and files.original_of(name))
             files.apply(name, change, staged.taken, plan.timezone, beneath=bool(repeats))
             if original:
@@ -203,6 +212,8 @@ class Batch:
                 self._moves += change.moves
             files.record(name, fate="ingested", reason=None, status=self._statuses[name], taken=staged.taken)
             self._tell_of(plan.source, staged.taken, change, earlier, original)
+            if is_brought_back:
+                self.summary.ingested[str(plan.source)].append(_BROUGHT_BACK)
         else:
             self._record(plan.source, "ingested")
         files.record(name, file_wells=plan.file_wells)
@@ -258,7 +269,7 @@ class Batch:
 
     def commit(self, run_plan: RunPlan, progress: Progress) -> Intake:
         before = self._ledger.contents
-        if self._files.sources != before.sources:
+        if (self._files.sources, self._files.encodings) != (before.sources, before.encodings):
             intake = self._files.intake()
             moves = for_labels(self._lake.files, self._moves, before, intake)
             conflicts = commit_intake(self._lake, self._ledger, intake, run_plan, progress, moves=moves)

@@ -33,7 +33,7 @@ class Provenance:
 
     def __init__(self, store: Store, intake: Intake) -> None:
         self._store, self._above, self._beneath = store, count(), count(-1, -1)
-        self.sources = dict(intake.sources)
+        self.sources, self.encodings = dict(intake.sources), intake.encodings
         self.layouts = {key: Layout.model_validate_json(text) for key, text in intake.layouts.items()}
         self._placed: dict[str, list[_Placed]] = defaultdict(list)
         for well, parts in intake.parts.items():
@@ -50,7 +50,8 @@ class Provenance:
         for _, well, part in sorted((it for own in self._placed.values() for it in own), key=lambda it: it.rank):
             parts[well].append(part)
         layouts = {key: layout.model_dump_json() for key, layout in self.layouts.items() if layout.well in parts}
-        return Intake(parts={well: tuple(own) for well, own in parts.items()}, sources=self.sources, layouts=layouts)
+        by_well = {well: tuple(own) for well, own in parts.items()}
+        return Intake(parts=by_well, sources=self.sources, layouts=layouts, encodings=self.encodings)
 
     def taken(self, name: str | None) -> Taken | None:
         return self.sources[name].taken if name in self.sources else None

@@ -1,5 +1,6 @@
 """An ingest's first look at its files: which there are, whether each may have changed, and what it holds."""
 
+import os
 import sys
 from bisect import bisect_left
 from collections import Counter
@@ -88,6 +89,14 @@ def names_under(place: str, in_order: list[str]) -> list[str]:
 
 def source_name(source: Source) -> str:
     return storable(source.name)
+
+
+def place_name(path: Path | str) -> str:
+    """Of a file or folder, as the names of its sources begin."""
+    place = path_or_bucket(path)
+    if isinstance(place, Path):
+        return Path(storable(os.path.abspath(place))).as_posix()  # noqa: PTH100, since a source keeps a link's name
+    return place.rstrip("/")
 
 
 class Look(NamedTuple):

@@ -1,21 +1,20 @@
 """Take a file's or a well's rows back out of `readings`. The next nightly run brings the results into line."""
 
-import os
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from lcspark.domain.errors import InputError
 from lcspark.domain.storage.listing import is_under_pattern
-from lcspark.domain.support.places import path_or_bucket
+from lcspark.domain.support.places import is_address
 from lcspark.lake import Lake
 from lcspark.lake.intake import Part
 from lcspark.lake.runs import Run, recorded
-from lcspark.lake.tables import storable, until_not_overtaken
+from lcspark.lake.tables import until_not_overtaken
 from lcspark.workflows.engine import in_process
 from lcspark.workflows.ingest.merge_parts import commit_intake, sound_intake
 from lcspark.workflows.ingest.provenance import Provenance, is_gone
-from lcspark.workflows.ingest.sources import names_under
+from lcspark.workflows.ingest.sources import names_under, place_name
 
 
 @dataclass(frozen=True)
@@ -73,13 +72,10 @@ def _going_with(provenance: Provenance, name: str) -> Iterator[str]:
 
 
 def _sources_under(path: Path | str, in_order: list[str]) -> list[str]:
-    place = path_or_bucket(path)
-    if isinstance(place, Path):
-        absolute = Path(storable(os.path.abspath(place))).as_posix()  # noqa: PTH100, since a source keeps a link's name
-        found = names_under(absolute, in_order)
-    else:
-        absolute = place.rstrip("/")
-        found = names_under(absolute, in_order) or [name for name in in_order if is_under_pattern(name, absolute)]
+    absolute = place_name(path)
+    found = names_under(absolute, in_order)
+    if not found and is_address(absolute):
+        found = [name for name in in_order if is_under_pattern(name, absolute)]
     if not found:
         raise InputError(f"no file at {absolute} was ingested into this lake; see `SELECT source FROM files`")
     return found

@@ -75,8 +75,26 @@ def test_a_withdrawn_well_goes_and_can_be_forced_back(lake, log, run_cli):
     assert (pits(lake), pits(lake, "B")) == ({}, {0: 70, 1: 71})
     assert run_cli("withdraw", "--well", "A", "--lake", lake.uri)[0] == 2
     assert run_cli("withdraw", folder / "never.csv", "--lake", lake.uri)[0] == 2
-    ingest([folder], lake, force=True)
+    notes = ingest([folder], lake, force=True).ingested
     assert pits(lake) == {0: 50, 1: 51}
+    assert ["had been withdrawn" in "".join(own) for own in notes.values()] == [True, False]
+
+
+def test_a_folder_keeps_the_encoding_that_it_was_given(lake, log):
+    def save(name, readings):
+        path = log(name, readings, well="Южная")
+        path.write_bytes(path.read_text().encode("cp1251"))
+        return path
+
+    first = save("a.csv", {0: 50, 1: 51})
+    ingest([first.parent], lake, make_profile(encoding="cp1251"))
+    save("b.csv", {2: 52, 3: 53})
+    assert ingest([first.parent], lake).unchanged == [str(first)]
+    assert pits(lake, "Южная") == {0: 50, 1: 51, 2: 52, 3: 53}
+    with pytest.raises(InputError, match="--encoding"):
+        ingest([save("c.csv", {4: 54}).rename(first.parents[1] / "c.csv")], lake)
+    ingest([first.parent], lake, make_profile(encoding="cp1252"))
+    assert set(lake.read("readings")["well"].to_pylist()) == {"Южная".encode("cp1251").decode("cp1252")}
 
 
 @pytest.mark.slow
