@@ -1,6 +1,10 @@
 """The oilfield's units. Written out, since loading pint would double the time of a small job."""
 
+from typing import Literal
+
 from lcspark.domain.channels import M3_PER_BBL
+
+UnitSystem = Literal["metric", "oilfield"]
 
 M_PER_FT = 0.3048
 # For each stored unit: the oilfield's, and how many of those make one.

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 
+from lcspark.domain.rows import Row
 from lcspark.report.well import Well
-from lcspark.workflows.review.history import Row
 
 
 @dataclass(frozen=True)

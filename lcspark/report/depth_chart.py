@@ -7,7 +7,8 @@ from itertools import zip_longest
 
 import numpy as np
 
-from lcspark.workflows.context.placing import Row, WellContext, depth_of
+from lcspark.domain.rows import Row
+from lcspark.workflows.context.placing import WellContext, depth_of
 from lcspark.workflows.context.settling import spelling_key
 from lcspark.workflows.offsets.job import Study
 from lcspark.workflows.offsets.wells import OffsetWell

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from lcspark.domain.rows import Row
 from lcspark.report.well import Well
 from lcspark.report.wording import Units
 from lcspark.workflows.context.placing import depth_of
-from lcspark.workflows.review.history import Row
 from lcspark.workflows.review.shape_match import Match
 
 _MOST_BANDS, _THINNEST_BAND_M = 12, 20

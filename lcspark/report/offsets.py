@@ -2,10 +2,12 @@
 
 from pathlib import Path
 
+from lcspark.domain.oilfield import UnitSystem
+from lcspark.domain.rows import Row
 from lcspark.report.depth_chart import HEIGHT, DepthChart
 from lcspark.report.rendering import environment, page_key, write_page
-from lcspark.report.wording import Units, UnitSystem
-from lcspark.workflows.context.placing import Row, depth_of
+from lcspark.report.wording import Units
+from lcspark.workflows.context.placing import depth_of
 from lcspark.workflows.offsets.job import Study
 
 _M_PER_MILE = 1609.344

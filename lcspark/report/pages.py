@@ -19,6 +19,8 @@ import pyarrow as pa
 
 from lcspark.detector import Model
 from lcspark.domain.errors import InputError
+from lcspark.domain.oilfield import UnitSystem
+from lcspark.domain.rows import Row
 from lcspark.domain.settings import FieldSettings
 from lcspark.domain.support.progress import Progress, no_progress
 from lcspark.domain.support.whole_file import whole_file
@@ -39,13 +41,12 @@ from lcspark.report.rehearsal import Rehearsal
 from lcspark.report.rendering import environment, write_page
 from lcspark.report.verdicts import said_on, store_facts
 from lcspark.report.well import Period, Well
-from lcspark.report.wording import UnitSystem
 from lcspark.workflows import similar
 from lcspark.workflows.context.placing import well_contexts
 from lcspark.workflows.labels.verdicts import JUDGED_EVENTS
 from lcspark.workflows.nightly.registry import promoted_model
 from lcspark.workflows.offsets.job import study_field
-from lcspark.workflows.review.history import History, Row, lake_histories
+from lcspark.workflows.review.history import History, lake_histories
 from lcspark.workflows.review.views import Views
 
 _WELL_PAGE = re.compile(r"[a-z0-9-]+-[0-9a-f]{10}\.html")

@@ -12,9 +12,10 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
+from lcspark.domain.oilfield import UnitSystem
 from lcspark.domain.support.whole_file import whole_file
 from lcspark.report import wording
-from lcspark.report.wording import Units, UnitSystem
+from lcspark.report.wording import Units
 
 _TEMPLATES, _ASSETS = Path(__file__).with_name("templates"), Path(__file__).with_name("assets")
 

@@ -4,9 +4,9 @@ import hashlib
 from typing import Any
 
 from lcspark.domain.labels import VERDICTS
+from lcspark.domain.rows import Row
 from lcspark.domain.times import microseconds
 from lcspark.lake import Lake
-from lcspark.workflows.review.history import Row
 
 
 def said_on(event: Row) -> dict[str, Any]:

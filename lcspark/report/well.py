@@ -7,12 +7,13 @@ from itertools import groupby
 import numpy as np
 
 from lcspark.domain.grid import BIN_US
+from lcspark.domain.rows import Row
 from lcspark.domain.times import HOUR_US, MINUTE_US, microseconds, moment_at
 from lcspark.report.rendering import page_key
 from lcspark.report.thinning import Runs
 from lcspark.report.wording import NO_READINGS_SINCE, NOT_SCORED_YET, sensor_faults, unscored_reason
 from lcspark.workflows.review.days import judged_days
-from lcspark.workflows.review.history import History, Row
+from lcspark.workflows.review.history import History
 from lcspark.workflows.similar import COLUMNS, Outlines
 
 _MOST_UNSCORED_LISTED = 200

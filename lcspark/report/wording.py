@@ -5,14 +5,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache, lru_cache
-from typing import Any, Literal
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from lcspark.domain.channels import UNITS, is_extra
-from lcspark.domain.oilfield import OILFIELD
+from lcspark.domain.oilfield import OILFIELD, UnitSystem
 from lcspark.domain.times import HOUR_US, MINUTE_US, moment_at
-
-UnitSystem = Literal["metric", "oilfield"]
 
 _STORED = UNITS | {
     "pit_unexplained_m3": "m3",

@@ -61,7 +61,7 @@ def test_intervals_and_repeated_names_come_through(field_lake, run_cli):
 
 
 @pytest.mark.slow
-def test_the_command_starts_without_pandas_and_still_writes_every_kind_of_time(field_lake):
+def test_the_command_starts_without_numba_and_writes_every_kind_of_time(field_lake):
     query = """SELECT max(time) AS last, max(time) - min(time) AS span,
                       '2025-01-01 00:00:00.123456789'::TIMESTAMP_NS AS fine
                FROM readings WHERE well = ? AND time < '2025-03-01 01:00'"""

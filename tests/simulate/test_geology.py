@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import lcspark
-from lcspark.workflows.context.reading import read_context
+from tests.workflows.context.support import read_context
 
 
 @pytest.mark.slow

@@ -1,13 +1,14 @@
 """`lcspark scan`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from lcspark.cli import place_options as places
 from lcspark.cli import reading_options as reading
 from lcspark.cli.console import progress_bar, say, warn
+from lcspark.cli.units_option import ShownUnits
 
 ModelFolder = Annotated[
     Path | None, typer.Option(metavar="PATH", parser=places.path, help="A model folder. Default: the bundled one.")
@@ -23,7 +24,7 @@ def scan(
         ),
     ],
     report: Annotated[bool, typer.Option("--report/--no-report", help="Write report.html.")] = True,
-    report_units: Annotated[Literal["metric", "oilfield"], typer.Option(help="m3 and m, or bbl and ft.")] = "metric",
+    report_units: ShownUnits = "metric",
     model: ModelFolder = None,
     well: reading.Well = None,
     timezone: reading.Timezone = None,

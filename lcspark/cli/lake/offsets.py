@@ -12,6 +12,7 @@ from lcspark.cli.console import warn
 from lcspark.cli.lake import context
 from lcspark.cli.lake.options import LakeUri, storage_failures_reported
 from lcspark.cli.rows import write_rows
+from lcspark.cli.units_option import ShownUnits
 from lcspark.domain.errors import InputError
 
 
@@ -37,7 +38,7 @@ def offsets(
         ),
     ] = None,
     form: Annotated[Literal["table", "csv", "json"], typer.Option("--format")] = "table",
-    units: Annotated[Literal["metric", "oilfield"], typer.Option(help="m3 and m, or bbl and ft.")] = "metric",
+    units: ShownUnits = "metric",
     encoding: reading.Encoding = None,
     column: context.Columns = None,
     unit: context.Units = None,

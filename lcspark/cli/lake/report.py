@@ -1,13 +1,14 @@
 """`lcspark report`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from lcspark.cli import place_options as places
 from lcspark.cli.console import progress_bar, say
 from lcspark.cli.lake.options import LakeUri, storage_failures_reported
+from lcspark.cli.units_option import ShownUnits
 
 
 def report(
@@ -18,7 +19,7 @@ def report(
             metavar="DIR", parser=places.path_or_address, help="The folder for index.html and the other pages."
         ),
     ],
-    units: Annotated[Literal["metric", "oilfield"], typer.Option(help="m3 and m, or bbl and ft.")] = "metric",
+    units: ShownUnits = "metric",
     timezone: Annotated[
         str | None, typer.Option(metavar="ZONE", help="Show times in this zone. Default: each well's own.")
     ] = None,

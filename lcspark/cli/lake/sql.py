@@ -10,6 +10,7 @@ from lcspark.cli import place_options as places
 from lcspark.cli.console import warn
 from lcspark.cli.lake.options import LakeUri, storage_failures_reported
 from lcspark.cli.rows import write_rows
+from lcspark.cli.units_option import ShownUnits
 from lcspark.domain.errors import InputError
 
 Format = Literal["table", "csv", "json", "parquet"]
@@ -34,13 +35,12 @@ def sql(
     parameter: Annotated[
         list[str] | None, typer.Option(metavar="TEXT", help="The value for a ? in the query. Repeat for each.")
     ] = None,
-    units: Annotated[Literal["metric", "oilfield"], typer.Option(help="m3 and m, or bbl and ft.")] = "metric",
+    units: ShownUnits = "metric",
 ) -> None:
     """Query a lake's tables. Times are in UTC."""
     from lcspark.domain.storage.uploading import file_for
     from lcspark.domain.support.whole_file import whole_file
     from lcspark.lake import Lake
-    from lcspark.readers.problems import counted
     from lcspark.workflows.review.query import run_query
 
     chosen = form or _BY_SUFFIX.get(Path(out or "").suffix.lower(), "table")
@@ -56,6 +56,8 @@ def sql(
                 sys.stdout.flush()
             except BrokenPipeError:  # `| head` has what it wanted
                 return
-    rows = counted(count, "row") if is_all else f"The first {count:,} rows (--format csv gives all)"
+    rows = "1 row" if count == 1 else f"{count:,} rows"  # importing `counted` with the readers would add a quarter
+    if not is_all:
+        rows = f"The first {rows} (--format csv gives all)"
     if out or chosen == "table":
         warn(rows + (f" written to {out}" if out else ""))

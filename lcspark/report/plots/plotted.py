@@ -7,9 +7,10 @@ import numpy as np
 
 from lcspark.detector import Model
 from lcspark.domain.channels import CONTEXT_CHANNELS
+from lcspark.domain.rows import Row
 from lcspark.domain.times import HOUR_US, MINUTE_US, times
 from lcspark.report.thinning import Extremes, Runs, bucket_edges
-from lcspark.workflows.review.history import History, Row, longest_wait_among
+from lcspark.workflows.review.history import History, longest_wait_among
 from lcspark.workflows.review.shape_match import Matcher
 
 _COLUMNS = (

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from lcspark.domain.rows import Row
 from lcspark.domain.times import HOUR_US, microseconds
 from lcspark.report.plots.plotted import Plotted
-from lcspark.workflows.review.history import Row
 
 # A gap in the pit plot needs a word when it differs from the volume by both of these.
 _ODD_RATIO, _ODD_M3 = 1.25, 0.1

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from markupsafe import Markup
 
+from lcspark.domain.rows import Row
 from lcspark.domain.times import SECOND_US, microseconds
 from lcspark.report.plots import layout
 from lcspark.report.plots.plotted import Plotted, seen_on_trip_tank
@@ -14,7 +15,6 @@ from lcspark.report.plots.running_total import shares_lost, unexplained_at
 from lcspark.report.thinning import FINEST_US, Runs
 from lcspark.report.well import Well
 from lcspark.report.wording import Units, faults_by_sensor, plain, unscored_reason
-from lcspark.workflows.review.history import Row
 
 
 def plot_series(plotted: Plotted, units: Units) -> Iterator[tuple[str, Markup]]:

@@ -13,10 +13,10 @@ import pyarrow.compute as pc
 
 from lcspark.domain.context import CONTEXT
 from lcspark.domain.errors import InputError
+from lcspark.domain.rows import by_well
 from lcspark.lake import Lake
 from lcspark.lake.intake import readings_ledger
 from lcspark.lake.settings import kept_settings
-from lcspark.readers.context.rows import Row
 from lcspark.readers.context.sheet import Options
 from lcspark.readers.plan.well_names import tidy
 from lcspark.readers.problems import quoted
@@ -57,7 +57,7 @@ def load_context(
         )
 
     follow_renames(lake)
-    before: Tables = {name: _by_well(lake.read(name, schema)) for name, schema in CONTEXT.items()}
+    before: Tables = {name: by_well(lake.read(name, schema).to_pylist()) for name, schema in CONTEXT.items()}
     for name, own in settled(before, given.tables, result.notes).items():
         stamped = {well: [row | {"revision": ledger.version} for row in rows] for well, rows in own.items()}
         changed = {well: stamped[well] for well, rows in own.items() if rows is not before[name].get(well)}
@@ -71,7 +71,7 @@ def remove_context(lake: Lake, well: str, tables: Collection[str]) -> Changed:
     if unknown := sorted(set(tables) - set(CONTEXT)):
         raise InputError(f"there is no context called {unknown[0]!r}; use all, or one of {', '.join(CONTEXT)}")
     follow_renames(lake)
-    stored = {name: _by_well(lake.read(name, CONTEXT[name])) for name in tables}
+    stored = {name: by_well(lake.read(name, CONTEXT[name]).to_pylist()) for name in tables}
     known = sorted({name for wells in stored.values() for name in wells})
     if (found := _match(well, known)) is None:
         raise InputError(f"the lake has no {' or '.join(tables)} for {quoted(well)}{_nearest(well, known)}")
@@ -79,13 +79,6 @@ def remove_context(lake: Lake, well: str, tables: Collection[str]) -> Changed:
     for name in result.rows:
         lake.update(name, CONTEXT[name], partial(_with_wells, [found], CONTEXT[name].empty_table()))
     return result
-
-
-def _by_well(table: pa.Table) -> dict[str, list[Row]]:
-    wells: dict[str, list[Row]] = {}
-    for row in table.to_pylist():
-        wells.setdefault(row["well"], []).append(row)
-    return wells
 
 
 def _with_wells(wells: Collection[str], rows: pa.Table, table: pa.Table) -> pa.Table:

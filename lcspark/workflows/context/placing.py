@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,11 +11,11 @@ import pyarrow.compute as pc
 
 from lcspark.detector.tracker.story import began_in_new_hole
 from lcspark.domain.context import CONTEXT, SURVEYS
+from lcspark.domain.rows import Row
 from lcspark.lake import Lake
 from lcspark.lake.scoring import RESULTS
 from lcspark.workflows.context.vertical import surveyed
 
-Row = dict[str, Any]
 PLACES = pa.schema(
     [
         ("formation", pa.string()),

@@ -15,9 +15,8 @@ from lcspark.readers.context.files import open_sheets
 from lcspark.readers.context.rows import READERS, Row
 from lcspark.readers.context.sheet import Options, Sheet
 from lcspark.readers.problems import NotARigLog, damage_refused, quoted
-from lcspark.readers.profile import FileRule
 from lcspark.readers.sources import Source, find_sources
-from lcspark.workflows.context.settling import Tables, settled, spelling_key
+from lcspark.workflows.context.settling import Tables, spelling_key
 
 # Gives a well's name from those that a file has for it, the likeliest first, or None to leave the well out. The flag
 # says that they are only guesses, from the names of the sheet and the file.
@@ -28,14 +27,6 @@ Naming = Callable[[Sequence[str], bool], str | None]
 class Given:
     tables: Tables = field(default_factory=lambda: {name: {} for name in CONTEXT})
     notes: list[str] = field(default_factory=list)
-
-
-def read_context(paths: Iterable[Path | str], rule: FileRule | Options | None = None) -> dict[str, pa.Table]:
-    """All five tables, some of them empty. Any well's name will do, and `well` is "" where a file gives none."""
-    options = rule if isinstance(rule, Options) else Options(rule or FileRule())
-    given = read_files(paths, options, lambda names, guessed: "" if guessed else names[-1])
-    tables = settled({name: {} for name in CONTEXT}, given.tables, given.notes)
-    return {name: as_table(name, wells) for name, wells in tables.items()}
 
 
 def as_table(name: str, wells: dict[str, list[Row]]) -> pa.Table:

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from lcspark.domain.errors import InputError
 from lcspark.domain.labels import LABELS, REMARKS, VERDICTS
+from lcspark.domain.rows import by_well
 from lcspark.domain.tables import EVENTS
 from lcspark.lake import Lake
 from lcspark.lake.intake import readings_ledger
@@ -153,16 +154,14 @@ def keep_verdicts(lake: Lake, statements: Sequence[Statement], author: str | Non
 
     def change(table: pa.Table) -> pa.Table:
         outdated.clear()
-        by_well: dict[str | None, list[dict[str, Any]]] = {}
-        for row in table.to_pylist():
-            by_well.setdefault(row["well"], []).append(row)
+        kept = by_well(table.to_pylist())
         for each, row in zip(placed, new, strict=True):
-            rows = by_well.setdefault(row["well"], [])
+            rows = kept[row["well"]]
             if each.decided and any(_replaces(row, it) and it["judged_time"] > row["judged_time"] for it in rows):
                 outdated.add(each)
             else:
                 rows[:] = [*(it for it in rows if not _replaces(row, it)), row]
-        return pa.Table.from_pylist([row for rows in by_well.values() for row in rows], VERDICTS)
+        return pa.Table.from_pylist([row for rows in kept.values() for row in rows], VERDICTS)
 
     lake.update("verdicts", VERDICTS, change)
     for number in sorted(each.row for each in outdated):

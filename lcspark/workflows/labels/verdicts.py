@@ -4,11 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pyarrow as pa
 
 from lcspark.domain.labels import REMARKS, VERDICTS
+from lcspark.domain.rows import Row, by_well
 from lcspark.domain.settings import WellSettings
 from lcspark.domain.tables import EVENTS, TIME, status_of
 from lcspark.lake import Lake
@@ -33,8 +34,6 @@ _RESCORING_SLACK = timedelta(minutes=1)  # by which the same event's times may d
 _GROWTH_M3 = 1.0  # what a rig aims to notice
 _GROWTH_SHARE = 0.25
 
-Row = dict[str, Any]
-
 
 class Scope(NamedTuple):
     """What judging and placing a well's events need to know of it."""
@@ -56,20 +55,18 @@ def judged_events(lake: Lake, contexts: Mapping[str, WellContext] | None = None)
 
 def with_verdicts(events: pa.Table, verdicts: pa.Table, wells: Mapping[str, Scope]) -> pa.Table:
     """By well and time. An event takes the verdict that overlaps it longest, since rescoring can change its id."""
-    by_well: dict[str, list[Row]] = {}
-    for verdict in verdicts.to_pylist():
-        by_well.setdefault(verdict["well"], []).append(verdict)
+    verdicts_of = by_well(verdicts.to_pylist())
     rows = events.sort_by([("well", "ascending"), ("alarm_time", "ascending")]).to_pylist()
     for row in rows:
         settings, scored_to, _ = wells.get(row["well"]) or Scope(WellSettings(), row["alarm_time"])
         row |= status_of(row, scored_to)
-        verdict = _verdict_on(row, by_well.get(row["well"], ())) or {}
+        verdict = _verdict_on(row, verdicts_of[row["well"]]) or {}
         row |= {name: verdict.get(name) for name in _FROM_THE_VERDICT.names}
         row["detected_volume_m3"] = row["volume_m3"]
         row["counts_as"] = _counts_as(row)
         row["day"], _ = settings.report_day(row["alarm_time"])
     for name, group in groupby(rows, key=lambda row: row["well"]):
-        _correct_volumes(own := list(group), by_well.get(name, ()))
+        _correct_volumes(own := list(group), verdicts_of[name])
         place(own, wells[name].context if name in wells else NO_CONTEXT)
     return pa.Table.from_pylist(rows, JUDGED_EVENTS)
 

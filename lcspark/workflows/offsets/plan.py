@@ -7,9 +7,10 @@ from pathlib import Path
 
 from lcspark.domain.context import CONTEXT
 from lcspark.domain.errors import InputError
+from lcspark.domain.rows import Row
 from lcspark.readers.context.sheet import Options
 from lcspark.readers.problems import quoted
-from lcspark.workflows.context.placing import Row, WellContext
+from lcspark.workflows.context.placing import WellContext
 from lcspark.workflows.context.reading import as_table, read_files
 from lcspark.workflows.context.settling import Tables, settled
 

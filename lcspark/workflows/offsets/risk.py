@@ -8,8 +8,9 @@ from statistics import median
 
 import pyarrow as pa
 
+from lcspark.domain.rows import Row
 from lcspark.evaluation.shares import wilson_interval
-from lcspark.workflows.context.placing import Row, depth_of
+from lcspark.workflows.context.placing import depth_of
 from lcspark.workflows.context.settling import spelling_key
 from lcspark.workflows.offsets.wells import OffsetWell
 

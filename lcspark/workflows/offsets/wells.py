@@ -8,7 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lcspark.domain.errors import InputError
-from lcspark.workflows.context.placing import Row, WellContext, by_well
+from lcspark.domain.rows import Row
+from lcspark.workflows.context.placing import WellContext, by_well
 from lcspark.workflows.review.views import Views
 
 _EARTH_RADIUS_M = 6_371_000

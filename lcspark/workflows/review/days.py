@@ -3,9 +3,9 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any
 
-Row = dict[str, Any]
+from lcspark.domain.rows import Row
+
 _COLUMN_OF = {"loss": "volume_m3", "suspected": "suspected_volume_m3"}
 _NOTHING_M3 = 1e-4
 

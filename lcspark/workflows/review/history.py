@@ -1,10 +1,8 @@
 """A scored well, as the report and the search for similar events read it: a file at a time, from a lake or a scan."""
 
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +10,7 @@ import pyarrow as pa
 from lcspark.domain.channels import extras_among, is_reading
 from lcspark.domain.grid import BIN_US
 from lcspark.domain.labels import VERDICTS
+from lcspark.domain.rows import Row, by_well
 from lcspark.domain.settings import WellSettings
 from lcspark.domain.times import microseconds, times
 from lcspark.lake import Lake
@@ -23,7 +22,6 @@ from lcspark.readers.times.step import longest_wait_us
 from lcspark.workflows.context.placing import WellContext, well_contexts
 from lcspark.workflows.labels.verdicts import Scope, with_verdicts
 
-Row = dict[str, Any]
 _STEPS_SAMPLED = 1000
 
 
@@ -98,10 +96,3 @@ def lake_histories(lake: Lake, contexts: Mapping[str, WellContext] | None = None
     if not histories:
         raise NothingScored(lake)
     return histories
-
-
-def by_well(rows: Iterable[Row]) -> defaultdict[str, list[Row]]:
-    grouped = defaultdict[str, list[Row]](list)
-    for row in rows:
-        grouped[row["well"]].append(row)
-    return grouped

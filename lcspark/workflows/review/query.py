@@ -6,13 +6,14 @@ import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, get_args
+from typing import TYPE_CHECKING, get_args
 
 import duckdb
 import pyarrow as pa
 
 from lcspark.domain.context import CONTEXT
 from lcspark.domain.errors import InputError
+from lcspark.domain.oilfield import UnitSystem
 from lcspark.domain.times import DAY_US
 from lcspark.lake import Lake
 from lcspark.lake.catalog import candidate_tables, schema_of
@@ -22,7 +23,6 @@ from lcspark.workflows.review.oilfield import in_oilfield_units
 if TYPE_CHECKING:
     import pandas as pd
 
-Units = Literal["metric", "oilfield"]
 Parameters = Sequence[object] | Mapping[str, object] | None
 _VIEWS = ("judged_events", "judged_daily", "drilled_metres", "onsets")
 _QUERIES = Path(__file__).with_name("queries")
@@ -41,7 +41,7 @@ def named_queries() -> dict[str, str]:
     return dict(sorted(queries.items()))
 
 
-def sql(query: str, lake: str | Path, parameters: Parameters = None, *, units: Units = "metric") -> "pd.DataFrame":
+def sql(query: str, lake: str | Path, parameters: Parameters = None, *, units: UnitSystem = "metric") -> "pd.DataFrame":
     """The rows of a SELECT, or of a named query. `parameters` fill each `?` or `$name`, so a well's name stays text."""
     with run_query(Lake(lake), query, parameters, units) as rows:
         return rows.read_all().to_pandas()
@@ -49,10 +49,10 @@ def sql(query: str, lake: str | Path, parameters: Parameters = None, *, units: U
 
 @contextmanager
 def run_query(
-    lake: Lake, query: str, parameters: Parameters = None, units: Units = "metric"
+    lake: Lake, query: str, parameters: Parameters = None, units: UnitSystem = "metric"
 ) -> Iterator[pa.RecordBatchReader]:
     """The rows, a batch at a time. The query sees the lake's tables, and no file, extension or network."""
-    if units not in get_args(Units):
+    if units not in get_args(UnitSystem):
         raise InputError(f"unknown units {units!r}; use metric or oilfield")
     named = named_queries()
     if re.fullmatch(r"\s*\w*\s*", query) and query.strip() not in named:

@@ -16,6 +16,7 @@ from lcspark import detector
 from lcspark.domain.channels import extras_among
 from lcspark.domain.grid import BIN_US
 from lcspark.domain.labels import VERDICTS
+from lcspark.domain.rows import by_well
 from lcspark.domain.settings import WellSettings
 from lcspark.domain.support.memory import release_unused
 from lcspark.domain.support.progress import Progress, no_progress
@@ -24,7 +25,7 @@ from lcspark.domain.support.whole_file import whole_file
 from lcspark.domain.tables import SCORES
 from lcspark.domain.times import moment_at
 from lcspark.workflows.labels.verdicts import Scope, with_verdicts
-from lcspark.workflows.review.history import History, by_well
+from lcspark.workflows.review.history import History
 from lcspark.workflows.scan.job import Scan, Totals, Wells, scan_pieces
 
 _GROUP_ROWS = 65_536  # at least, in a row group

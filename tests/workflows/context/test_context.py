@@ -11,9 +11,8 @@ from lcspark.domain.context import CONTEXT
 from lcspark.domain.errors import InputError
 from lcspark.lake import Lake
 from lcspark.readers.context.sheet import Options
-from lcspark.readers.profile import FileRule
 from lcspark.workflows.context.following import follow_renames
-from lcspark.workflows.context.reading import read_context
+from tests.workflows.context.support import read_context
 from tests.workflows.ingest.field import Field, pits
 
 BBL = 0.158987294928
@@ -189,7 +188,7 @@ def test_witsml_markers(read):
 
 def test_volve(rigdata):
     folder = rigdata / "context"
-    tables = read_context([folder], FileRule())
+    tables = read_context([folder])
     stations = etree.parse(folder / "F-4_trajectory.xml").findall(".//{*}trajectoryStation")
     own = sorted((float(it.findtext("{*}md")), float(it.findtext("{*}tvd"))) for it in stations)
     assert tables["surveys"]["tvd_m"].to_pylist() == pytest.approx([tvd for _, tvd in own], abs=0.01)
