@@ -25,7 +25,7 @@ _SHARE_SPREAD_SHARE = 0.3  # by which the rate may differ from its mean so far
 
 def event_of(saved: dict[str, Any], tracer: Tracer) -> Event:
     event = from_dict(Event, saved)
-    event.evidence = "rang on " + event.evidence.replace("; ", ", ")
+    event.evidence = "alarm raised by " + event.evidence.replace("; ", ", ")
     course, found, volume_m3 = event.course[0], event.found, saved["volume_m3"]
     mean_m3_h = volume_m3 * TICKS_PER_HOUR / max(saved["losing_ticks"], TICKS_PER_MINUTE)
     if saved["is_open"]:

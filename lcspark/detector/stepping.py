@@ -21,7 +21,7 @@ from lcspark.domain.settings import WellSettings
 from lcspark.domain.tables import DAILY, EVENTS
 
 # Raise it when the same readings and model give other results: lakes are then rescored, and training windows remade.
-SCORING_VERSION = "3"
+SCORING_VERSION = "4"
 CHUNK_ROWS = 32_768  # large enough to hide the cost of a call, and small enough to stay in the cache
 
 

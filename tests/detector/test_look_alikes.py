@@ -189,7 +189,7 @@ def test_returns_through_the_choke_end_as_a_fouled_paddle_since_the_pits_hold():
     rig.paddle_factor = 1 - rig.during(120)
     result = rig.scan()
     assert result.events.volume_m3.sum() < 1
-    assert result.events.evidence.str.endswith("what followed never bore it out").all()
+    assert result.events.evidence.str.endswith("later readings did not confirm it").all()
     assert set(result.events.confidence) == {"suspected"} and all(minutes_of(result.events.end_time) < 135)
     assert result.during(135, 240).probability.max() < 0.3
     assert result.during(135, 240).status.str.contains("flow_out_pct").all()
@@ -248,7 +248,7 @@ def test_a_flow_out_that_copies_flow_in_is_named_and_does_not_deny_the_loss():
     readings = rig.readings(("pit_volume", "flow_in", "spp"))
     result = scan(readings.assign(flow_out=readings.flow_in))
     assert set(result.during(120, 145).status) == {"ok: flow_out copied"}
-    assert "no sound returns sensor" in result.only_event().evidence
+    assert "no working returns sensor" in result.only_event().evidence
 
 
 def test_rig_states_follow_the_work():

@@ -119,7 +119,7 @@ def test_a_loss_on_a_trip_shows_on_the_trip_tank():
     assert set(quiet.during(100, 230).status) == {"ok"}
     rig.trip_tank_m3 -= 4 * rig.during(150, ramp=40)
     event = rig.scan(FULL).only_event()
-    assert (event.rig_state, event.evidence[:21]) == ("tripping", "rang on the trip tank")
+    assert (event.rig_state, event.evidence[:29]) == ("tripping", "alarm raised by the trip tank")
     assert event.volume_m3 == pytest.approx(4, rel=0.35)
 
 

@@ -8,7 +8,7 @@ from lcspark.domain.grid import TICKS_PER_MINUTE
 _SEARCH_RATIO, _SEARCH_EXTRA_MINUTES = 1.6, 8
 _PIT_FALLING_MINUTES, _PIT_LATE_MINUTES = 0.3, 4
 _PIT_LAG_TICKS = 4
-_RAMP_TICKS = (1, 5, 11)  # how long returns take to fall to their new level
+_RAMP_TICKS = np.array([1, 5, 11])  # how long returns take to fall to their new level
 _LEAST_RETURNS_TICKS = 3
 _STOPPED_MISFIT = 1  # added to a start within a stop: those fit alike, and the loss shows from the end of it
 _ALL_VARIANCE_SHARE, _NO_VARIANCE = 1.001, 1e-12  # these keep a perfect fit and a flat series finite
@@ -36,14 +36,14 @@ def find_onset(ticks: np.ndarray) -> int:
     running = ticks["returns_known"] & (ticks["flow"] > 0)
     if running.sum() >= _LEAST_RETURNS_TICKS:
         shortfall = ticks["shortfall"][running].astype(float)
-        ramps = [np.clip(since[:, running] / ramp, 0, 1) for ramp in _RAMP_TICKS]
-        misfit += np.min([_misfit(shortfall, ramp) for ramp in ramps], axis=0)
+        ramps = np.clip(since[:, running] / _RAMP_TICKS[:, None, None], 0, 1)
+        misfit += _misfit(shortfall, ramps).min(axis=0)
     misfit[(ticks["flow"][1:] == 0) & ~ticks["on_trip_tank"][1:]] += _STOPPED_MISFIT
     return first + int(np.argmin(misfit))
 
 
 def _misfit(series: np.ndarray, shapes: np.ndarray) -> np.ndarray:
     """Log of the share of the variance left by a constant plus a positive multiple of each shape."""
-    series, shapes = series - series.mean(), shapes - shapes.mean(axis=1, keepdims=True)
-    explained = np.maximum((shapes * series).sum(axis=1), 0) ** 2 / ((shapes**2).sum(axis=1) + _NO_VARIANCE)
+    series, shapes = series - series.mean(), shapes - shapes.mean(axis=-1, keepdims=True)
+    explained = np.maximum((shapes * series).sum(axis=-1), 0) ** 2 / ((shapes**2).sum(axis=-1) + _NO_VARIANCE)
     return np.log(_ALL_VARIANCE_SHARE - explained / ((series**2).sum() + _NO_VARIANCE))

@@ -1,4 +1,4 @@
-"""An event's `evidence`, in a driller's words: what rang it, what came just before, and how it has gone since."""
+"""An event's `evidence`, in a driller's words: what raised the alarm, what came just before, and what followed."""
 
 from typing import Any
 
@@ -12,6 +12,7 @@ _NO_RETURNS_SHORTFALL, _LEAST_TOLD_SHORTFALL, _LEAST_TOLD_M3 = 0.9, 0.01, 0.05
 # What changed before the onset.
 _JUST_BEFORE_TICKS, _EARLIER_TICKS = 3 * TICKS_PER_MINUTE, 15 * TICKS_PER_MINUTE
 _FLOW_RISE_RATIO, _MUD_WEIGHT_RISE_KG_M3, _RUNNING_IN_M = 1.05, 15.0, 5.0
+_RAISED_BY = "alarm raised by"
 _IN_NEW_HOLE = "in new hole"
 # With the pumps off.
 _LEAST_STOP_MINUTES, _STATIC_CHANCE = 3, 0.8
@@ -23,7 +24,7 @@ def at_the_alarm(ticks: np.ndarray) -> str:
     minutes = max(round((len(ticks) - 1) / TICKS_PER_MINUTE), 1)
     down_m3 = first["pit_unexplained_m3"] - last["pit_unexplained_m3"]
     if last["on_trip_tank"]:
-        return f"rang on the trip tank, down {max(down_m3, 0):.1f} m3 more than the steel moved in {minutes} min"
+        return f"{_RAISED_BY} the trip tank, down {max(down_m3, 0):.1f} m3 in {minutes} min after pipe displacement"
 
     signs, shortfall = [], float(ticks["shortfall"][len(ticks) // 2 :].mean())
     if last["returns_known"] and last["shortfall"] > _NO_RETURNS_SHORTFALL:
@@ -32,13 +33,13 @@ def at_the_alarm(ticks: np.ndarray) -> str:
         signs.append(f"returns {shortfall:.0%} under expected for {minutes} min")
     if last["pit_known"] and down_m3 >= _LEAST_TOLD_M3:
         signs.append(f"pits down {down_m3:.1f} m3 in {minutes} min")
-    told = [f"rang on {' and '.join(signs) or 'a faint fall, within the noise'}"]
+    told = [f"{_RAISED_BY} {' and '.join(signs) or 'a small fall, within the sensor noise'}"]
     if not last["returns_known"]:
-        told.append("no sound returns sensor")
+        told.append("no working returns sensor")
     if not last["pit_known"]:
-        told.append("no sound pit volume")
+        told.append("no working pit sensor")
     if last["pump_source"] == NO_PUMP_CHANNEL:
-        told.append("pumps not known")
+        told.append("pump rate unknown")
     return ", ".join(told)
 
 
@@ -69,20 +70,22 @@ def began_in_new_hole(evidence: str) -> bool:
     return f"began {_IN_NEW_HOLE}" in evidence
 
 
-def whole(rang: str, before: str, row: dict[str, Any], found: np.void) -> str:
+def whole(alarm: str, before: str, row: dict[str, Any], found: np.void) -> str:
     """`row` is the rest of the event's row, and `found` the tracker's findings."""
-    told = [rang, before, f"peak {row['peak_rate_m3_h']:.1f} m3/h" if row["peak_rate_m3_h"] else ""]
+    told = [alarm, before, f"peak {row['peak_rate_m3_h']:.1f} m3/h" if row["peak_rate_m3_h"] else ""]
     if row["episodes"] > 1:
         told.append(f"{row['episodes']} episodes")
     latest = f"{row['latest_rate_m3_h']:.1f} m3/h"
     if row["status"] == "ended":
-        told.append("stopped" if row["confidence"] == "likely" else "what followed never bore it out")
+        told.append("stopped" if row["confidence"] == "likely" else "later readings did not confirm it")
     elif row["status"] == "out_of_sight":
         told.append(f"out of sight, {latest} when last seen" if row["latest_rate_m3_h"] else "out of sight")
     else:
-        told.append(f"now {latest}" if row["latest_rate_m3_h"] else "not showing now, but not yet seen to hold")
+        told.append(
+            f"now {latest}" if row["latest_rate_m3_h"] else "no loss seen now, but not yet confirmed as stopped"
+        )
     if found["static_chance"] > _STATIC_CHANCE:
-        told.append(f"{'went' if row['status'] == 'ended' else 'goes'} on with the pumps off")
+        told.append(f"{'continued' if row['status'] == 'ended' else 'continues'} with the pumps off")
     elif found["stopped_minutes"] >= _LEAST_STOP_MINUTES:
         told.append("no loss seen with the pumps off")
     elif row["status"] != "ended":

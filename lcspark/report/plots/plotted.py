@@ -68,4 +68,4 @@ class Plotted:
 
 
 def seen_on_trip_tank(event: Row) -> bool:
-    return str(event["evidence"]).startswith(("rang on the trip tank", "trip tank"))  # the second is 0.1.0's
+    return str(event["evidence"]).startswith(("alarm raised by the trip tank", "trip tank"))  # the second is 0.1.0's

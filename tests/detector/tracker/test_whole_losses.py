@@ -165,7 +165,7 @@ def test_connections_are_no_losses_or_episodes_when_pits_and_returns_are_logged_
 
 
 @pytest.mark.parametrize(
-    ("static_m3_h", "told"), [(9, "goes on with the pumps off"), (0, "no loss seen with the pumps off")]
+    ("static_m3_h", "told"), [(9, "continues with the pumps off"), (0, "no loss seen with the pumps off")]
 )
 def test_a_static_check_shows_whether_it_needs_the_pumps(static_m3_h, told):
     rig = PlainRig(hours=3.5)
@@ -266,7 +266,7 @@ def test_the_story_is_up_to_date_and_its_numbers_are_the_tracks():
     result = scan(rig.readings(FULL).assign(density_in=1200 + 60 * rig.during(105, ramp=10)))
     event, track = result.only_event(), result.scores.loss_rate_m3_h
     rang, began, peak, now, pumps_off = event.evidence.split("; ")
-    assert re.match(r"rang on returns \d+% under expected for \d min", rang)
+    assert re.match(r"alarm raised by returns \d+% under expected for \d min", rang)
     assert began == "began in new hole, after a rise in flow, after a rise in mud weight"
     assert (peak, now) == (f"peak {track.max():.1f} m3/h", f"now {track.iloc[-1]:.1f} m3/h")
     assert (event.peak_rate_m3_h, event.latest_rate_m3_h) == pytest.approx((35.6, 17.8), rel=0.12)

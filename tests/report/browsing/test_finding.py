@@ -48,7 +48,7 @@ def test_on_a_phone_nothing_is_off_the_screen(phone, troubled, well):
 def test_an_offset_page_that_lists_its_own_events_fits_a_phone(phone, troubled, tmp_path):
     write_offset_page(study_field(Lake(troubled.lake)), tmp_path / "alone.html")
     phone.goto((tmp_path / "alone.html").as_uri())
-    expect(phone.locator(f"#{troubled.events['refilled'].event_id}")).to_contain_text("rang on")
+    expect(phone.locator(f"#{troubled.events['refilled'].event_id}")).to_contain_text("alarm raised by")
     assert phone.evaluate("document.documentElement.scrollWidth") == 390
 
 

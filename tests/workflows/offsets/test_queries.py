@@ -34,10 +34,10 @@ def test_an_event_has_its_formation_section_vertical_depth_and_cost(planning_lak
     ("hole", "bit", "state", "evidence", "doubt"),
     [
         (2000, 2000, "drilling", "", None),
-        (2000, 1998, "pump_ramp", "rang on no returns; began in new hole", None),
-        (2000, 1998, "circulating", "rang on no returns", "no new hole"),
+        (2000, 1998, "pump_ramp", "alarm raised by no returns; began in new hole", None),
+        (2000, 1998, "circulating", "alarm raised by no returns", "no new hole"),
         (2000, 1500, "circulating", "", "off bottom"),
-        (None, 1998, "circulating", "rang on no returns", "only the bit depth was logged"),
+        (None, 1998, "circulating", "alarm raised by no returns", "only the bit depth was logged"),
         (None, None, "circulating", "", "no depth was logged"),
     ],
 )

@@ -138,7 +138,7 @@ def test_wells_that_share_a_feed_are_kept_apart_and_names_stay_text(run_cli, sca
     expected = scanned([as_csv(both).encode()])
     code, out, _ = run_cli("watch", tmp_path / "clean.txt", "--no-follow", "--out", tmp_path / "out")
     assert (code, out.count(" ALARM "), out.count(" ENDED "), "\x1b" in out) == (0, 3, 2, False)
-    assert re.search(r"ENDED +A: severe loss of .*bbl\): rang on returns .* \[ev\w+\]\n", out)
+    assert re.search(r"ENDED +A: severe loss of .*bbl\): alarm raised by returns .* \[ev\w+\]\n", out)
     assert out.splitlines()[-1].startswith("Found 3 loss events")
     assert (tmp_path / "out/events.csv").read_bytes() == expected
 
