@@ -20,6 +20,7 @@ from lcspark.detector.day import Day
 from lcspark.detector.model import Model
 from lcspark.detector.status import Reason
 from lcspark.detector.tracing import Tracer
+from lcspark.detector.tracker.compiling import ASIDE
 from lcspark.detector.tracker.course import COURSE
 from lcspark.detector.tracker.filters.unknowns import FILTER
 from lcspark.domain.errors import InputError
@@ -78,6 +79,7 @@ class State:
 
 
 def start(well: str, model: Model, settings: WellSettings | None = None) -> State:
+    ASIDE.begin()
     return State(well, model, settings or WellSettings(), Tracer(model.scorer.channels, model.scorer.history))
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from lcspark.domain.errors import InputError
-from lcspark.domain.support.kernels import kernel
+from lcspark.domain.support.kernels import kernel, subkernel
 
 MAX_DEPTH = 12  # trees are stored full, so each level doubles them
 _ROWS_AT_ONCE = 128
@@ -103,7 +103,7 @@ def _sum_leaves(
     return sums
 
 
-@kernel
+@subkernel
 def _fill_block(by_feature: np.ndarray, first: int, block: np.ndarray, lows: np.ndarray, highs: np.ndarray) -> None:
     """A row goes right if it is >= the threshold, which may be infinite. NaN never is, and +inf always is."""
     for feature in range(len(by_feature)):

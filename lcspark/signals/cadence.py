@@ -6,7 +6,7 @@ Historians store a value every minute or five, or only when it changes. Silence 
 import numpy as np
 
 from lcspark.domain.grid import BINS_PER_HOUR, HOLD_BINS, HOLD_STEPS, LONGEST_STEP_BINS
-from lcspark.domain.support.kernels import kernel
+from lcspark.domain.support.kernels import subkernel
 
 QUICK_STEP_BINS = 6  # a log this quick needs no allowance
 _INTERVALS = 8  # that are remembered
@@ -29,7 +29,7 @@ CADENCE_MEMORY = np.dtype(
 )
 
 
-@kernel
+@subkernel
 def note_reading(bin_number: int, skipped_rows: bool, repeated: bool, memory: np.void) -> None:
     """`skipped_rows`: other channels were written since this one last was. `repeated`: its value has not changed."""
     interval, count, intervals = bin_number - memory["last_bin"], memory["readings"], memory["intervals"]
@@ -51,7 +51,7 @@ def note_reading(bin_number: int, skipped_rows: bool, repeated: bool, memory: np
         _learn_step(memory)
 
 
-@kernel
+@subkernel
 def _learn_step(memory: np.void) -> None:
     """The hold goes by the second longest interval, since the longest may be an outage."""
     shortest, longest, second = 0, 0, 0
@@ -64,18 +64,18 @@ def _learn_step(memory: np.void) -> None:
     memory["extra_hold_bins"] = max(hold - HOLD_BINS, 0)
 
 
-@kernel
+@subkernel
 def is_in_every_bin(memory: np.void) -> bool:
     """Whether a reading in the very next bin can teach nothing, and so needs only its bin to be kept."""
     return memory["unbroken"] > _INTERVALS and not memory["skips"]
 
 
-@kernel
+@subkernel
 def is_kept_on_change(memory: np.void) -> bool:
     return memory["skips"] > _LEAST_SKIPS
 
 
-@kernel
+@subkernel
 def hold_bins(memory: np.void) -> int:
     """For how many more bins the last reading stands."""
     return _ON_CHANGE_HOLD_BINS if is_kept_on_change(memory) else HOLD_BINS + memory["extra_hold_bins"]

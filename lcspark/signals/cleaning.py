@@ -3,7 +3,7 @@
 import numpy as np
 
 from lcspark.domain.grid import LONGEST_STEP_BINS
-from lcspark.domain.support.kernels import kernel
+from lcspark.domain.support.kernels import kernel, subkernel
 
 SPIKE_MEMORY = np.dtype([("rows", "i8"), ("last", "f8"), ("before_last", "f8")])
 RAMP_MEMORY = np.dtype([("known", "i8"), ("target", "f8"), ("slope", "f8"), ("rows_left", "i8")])
@@ -115,7 +115,7 @@ def remove_steps(volume: np.ndarray, memory: np.void) -> tuple[np.ndarray, np.nd
     return cleaned, steps
 
 
-@kernel
+@subkernel
 def _step_in(change: float, memory: np.void) -> float:
     """The part of a change that is a step. Slow loggers repeat a value, so time runs from the last change."""
     bins, memory["still_bins"] = min(memory["still_bins"], _SLOWEST_LOGGER_BINS), 0

@@ -14,7 +14,7 @@ from numba.np.unsafe.ndarray import to_fixed_tuple
 from numpy.typing import ArrayLike
 
 from lcspark.domain.errors import InputError
-from lcspark.domain.support.kernels import kernel
+from lcspark.domain.support.kernels import kernel, subkernel
 from lcspark.signals.series import as_floats, as_series, chosen_rows
 
 Normalisation = Literal["z", "centre", "none"]
@@ -115,7 +115,7 @@ _in_registers: Any = to_fixed_tuple
 _at = np.uint64  # an unsigned index is not checked for wrapping round, which would stop SIMD
 
 
-@kernel
+@subkernel
 def _extend_moments(
     values: np.ndarray, stride: int, done: int, length: int, sums: np.ndarray, squares: np.ndarray
 ) -> None:
@@ -136,7 +136,7 @@ def _extend_moments(
             squares[stretch] = _multiply_add(rise, rise, squares[stretch])
 
 
-@kernel
+@subkernel
 def _normalisers(values: np.ndarray, count: int, length: int, mode: int, work: np.ndarray) -> None:
     """From the moments: each stretch's centre, its scale, and what rounding the centre adds to a squared distance."""
     sums, squares, centres, scales, excesses = work[0], work[1], work[2], work[3], work[4]
@@ -154,7 +154,7 @@ def _normalisers(values: np.ndarray, count: int, length: int, mode: int, work: n
         centres[stretch], scales[stretch], excesses[stretch] = centre, scale, rows * rounding * rounding
 
 
-@kernel
+@subkernel
 def _profile(values: np.ndarray, stride: int, shapelet: np.ndarray, work: np.ndarray, totals: np.ndarray) -> None:
     """The squared distance of each stretch, whose rows lie `stride` apart, into `totals`."""
     centres, scales, excesses = work[2], work[3], work[4]
@@ -179,7 +179,7 @@ def _profile(values: np.ndarray, stride: int, shapelet: np.ndarray, work: np.nda
         totals[stretch] = max(total, real(0)) if total < real(np.inf) else real(_UNKNOWN)
 
 
-@kernel
+@subkernel
 def _prepare(
     values: np.ndarray, stride: int, count: int, done: int, length: int, level: float, mode: int, work: np.ndarray
 ) -> None:
@@ -194,7 +194,7 @@ def _prepare(
         _normalisers(values, count, length, mode, work)
 
 
-@kernel
+@subkernel
 def _least_of_runs(totals: np.ndarray, spare: np.ndarray, count: int, run: int, stride: int) -> np.ndarray:
     """The least of each `run` totals that lie `stride` apart, by doubling. Overwrites both arrays and returns one."""
     covered = 1

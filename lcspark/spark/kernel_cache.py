@@ -1,4 +1,4 @@
-"""Giving executors the kernels that the driver has compiled, which saves each of them about a minute.
+"""Giving executors the kernels that the driver has compiled, which saves each of them the time to compile.
 
 Numba's own cache files travel with the work. Numba uses one only on the same source and the same kind of processor.
 """
@@ -37,7 +37,7 @@ def cached_kernels() -> CachedKernels:
 @lru_cache(maxsize=1)  # once for all of a worker's tasks
 def take_kernels(sent: CachedKernels) -> None:
     """Into this machine's cache, where it has nothing of its own. A kernel that is not taken is compiled as usual."""
-    from lcspark.domain.support.kernels import KERNELS
+    from lcspark.domain.support.kernels import KERNELS, cache_files
 
     if sent.versions != _versions():
         return
@@ -46,7 +46,7 @@ def take_kernels(sent: CachedKernels) -> None:
         with suppress(ImportError):  # it needs an extra that only the driver has
             importlib.import_module(module)
     for kernel in KERNELS:
-        if not _paths(kernel, "nbi"):
+        if not cache_files(kernel, "nbi"):
             with suppress(OSError):
                 for name, content in files.get(_name(kernel), {}).items():
                     with atomic_file(Path(kernel.stats.cache_path, name), durable=False) as file:
@@ -65,16 +65,11 @@ def _name(kernel: Any) -> tuple[str, str]:
     return kernel.py_func.__module__, kernel.py_func.__qualname__
 
 
-def _paths(kernel: Any, suffix: str) -> list[Path]:
-    """An `nbc` file has the code for one set of types, and the `nbi` file is their index."""
-    stem = Path(kernel.py_func.__code__.co_filename).stem
-    pattern = f"{stem}.{kernel.py_func.__qualname__}-*.py{sys.version_info.major}{sys.version_info.minor}*.{suffix}"
-    return list(Path(kernel.stats.cache_path).glob(pattern))
-
-
 def _read(kernel: Any) -> dict[str, bytes]:
     """The index comes last, so that no task reads it before the code is there."""
-    paths = [*_paths(kernel, "nbc"), *_paths(kernel, "nbi")]
+    from lcspark.domain.support.kernels import cache_files
+
+    paths = [*cache_files(kernel, "nbc"), *cache_files(kernel, "nbi")]
     with suppress(OSError):
         source = Path(kernel.py_func.__code__.co_filename).stat()
         if paths and all(_is_as_safe(path.stat(), source) for path in (paths[0].parent, *paths)):

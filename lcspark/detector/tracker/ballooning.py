@@ -6,7 +6,7 @@ import numpy as np
 
 from lcspark.domain.grid import TICKS_PER_MINUTE
 from lcspark.domain.rig_states import RigState
-from lcspark.domain.support.kernels import kernel
+from lcspark.domain.support.kernels import subkernel
 from lcspark.signals.balance.sheet import memory_of
 
 MEMORY = memory_of("flowback_m3 has_faded at_stop_m3 flowing_ticks gained_ticks blind_stops is_ballooning")
@@ -17,7 +17,7 @@ _STEADY_MINUTES, _FADED_SHARE = 3, 0.6  # of its peak, when the pumps were last 
 _BLIND_STOPS = 2  # with no returns sensor, one gain could be a transfer
 
 
-@kernel
+@subkernel
 def look_for_ballooning(tick: np.void, found: np.void, memory: np.void) -> None:
     """The loss fades as the rock fills. At a stop the well then flows, and the pits gain about what was lost."""
     lost_m3 = found["volume_m3"]

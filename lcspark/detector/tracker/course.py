@@ -7,7 +7,7 @@ from lcspark.detector.tracker.filters import bank, mud, paddle
 from lcspark.detector.tracker.filters.losses import AT_START_MINUTES
 from lcspark.detector.tracker.findings import SHORT_MINUTES, WAIT_BINS, may_repeat
 from lcspark.domain.grid import BINS_PER_HOUR, BINS_PER_MINUTE, TICKS_PER_HOUR
-from lcspark.domain.support.kernels import kernel
+from lcspark.domain.support.kernels import kernel, subkernel
 from lcspark.signals.balance.pumps import NOMINAL_L_MIN
 from lcspark.signals.balance.sheet import M3_H_PER_L_MIN
 
@@ -79,7 +79,7 @@ def follow(
     return len(ticks)
 
 
-@kernel
+@subkernel
 def _is_far_surer(probability: float, quiet: np.void) -> bool:
     """A ring that is nearly certain is a new one, in an event that has long been weak."""
     was_weak = (
@@ -89,7 +89,7 @@ def _is_far_surer(probability: float, quiet: np.void) -> bool:
     return was_weak and probability > _CERTAIN_PROBABILITY
 
 
-@kernel
+@subkernel
 def _is_final(tick: np.void, is_ringing: bool, rings_anew: bool, course: np.void) -> bool:
     """It is when its time is up, or when the alarm rings for what must be another loss."""
     found, quiet = course["found"], course["found_when_quiet"]
@@ -111,7 +111,7 @@ def _is_final(tick: np.void, is_ringing: bool, rings_anew: bool, course: np.void
     return found["is_over"] > 0
 
 
-@kernel
+@subkernel
 def _take(tick: np.void, is_ringing: bool, course: np.void, filters: np.ndarray) -> None:
     found, minute, sensors = course["found"], course["minute"], course["sensors"]
     well, belief, had_returns = course["well"], course["belief"], sensors["level"] > 0
@@ -137,7 +137,7 @@ def _take(tick: np.void, is_ringing: bool, course: np.void, filters: np.ndarray)
     minutes.clear(minute)
 
 
-@kernel
+@subkernel
 def _fill_track(tick: np.void, track: np.void, course: np.void) -> None:
     found, sensors, belief = course["found"], course["sensors"], course["belief"]
     track["in_event"], track["rate_m3_h"] = True, found["rate_m3_h"]

@@ -9,6 +9,7 @@ import numpy as np
 
 from lcspark.detector.tracker import course as tracking
 from lcspark.detector.tracker import story
+from lcspark.detector.tracker.compiling import ASIDE
 from lcspark.detector.tracker.filters.unknowns import CASES, FILTER
 from lcspark.detector.tracker.onset import find_onset
 from lcspark.domain.channels import M3_PER_BBL
@@ -61,6 +62,7 @@ class Event:
 
     def lead_in(self, ticks: np.ndarray, onset: int) -> None:
         """Start the tracker on ticks that end at the alarm, and have it take all but that one."""
+        ASIDE.wait()
         tracking.begin(ticks, onset, self.course[0], self.filters)
         quiet = np.zeros(len(ticks) - 1, np.bool_)
         self.follow(ticks[:-1], np.zeros(len(quiet)), quiet, quiet, np.zeros(len(quiet), tracking.TRACK))
@@ -73,6 +75,7 @@ class Event:
         rings_anew: np.ndarray,
         track: np.ndarray,
     ) -> int:
+        ASIDE.wait()
         return tracking.follow(ticks, probabilities, ringing, rings_anew, track, self.course[0], self.filters)
 
     @property

@@ -5,7 +5,7 @@ import numpy as np
 from lcspark.detector.tracker.filters.losses import LEAST_RATE_M3_H
 from lcspark.detector.tracker.witnesses import pits_deny
 from lcspark.domain.grid import BINS_PER_HOUR, BINS_PER_MINUTE, TICKS_PER_MINUTE
-from lcspark.domain.support.kernels import kernel
+from lcspark.domain.support.kernels import subkernel
 from lcspark.signals.balance.sheet import memory_of
 
 FINDINGS = memory_of(
@@ -36,12 +36,12 @@ _TOTAL_SHARE, _TOTAL_MINUTES = 0.87, 4
 _PAUSE_MINUTES, _SETTLED_MINUTES, _NEW_LOSS_RATIO, _NEW_LOSS_M3_H = 3, 10, 2.0, 5.0
 
 
-@kernel
+@subkernel
 def may_repeat(found: np.void) -> bool:
     return found["losing_minutes"] <= SHORT_MINUTES * found["episodes"] and found["real_chance"] > _DISMISSED_CHANCE
 
 
-@kernel
+@subkernel
 def take_belief(
     belief: np.void, minute: np.void, witnesses: np.void, well: np.void, is_ringing: bool, found: np.void
 ) -> None:
@@ -90,7 +90,7 @@ def take_belief(
         found["stopped_minutes"] += minute["ticks"] / TICKS_PER_MINUTE if is_showing else 0.0
 
 
-@kernel
+@subkernel
 def _follow_rate(rate: float, found: np.void) -> None:
     """The rate that is told is the middle one of the last three minutes, since an estimate may overshoot."""
     last, earlier = (found["last_rate_m3_h"], found["earlier_rate_m3_h"]) if found["peak_rate_m3_h"] else (rate, rate)
@@ -100,7 +100,7 @@ def _follow_rate(rate: float, found: np.void) -> None:
     found["last_rate_m3_h"], found["earlier_rate_m3_h"] = rate, last
 
 
-@kernel
+@subkernel
 def _follow_severity(share: float, minute: np.void, well: np.void, found: np.void) -> None:
     found["total_minutes"] = found["total_minutes"] + 1 if share > _TOTAL_SHARE else 0
     if found["total_minutes"] >= min(_TOTAL_MINUTES, max(found["losing_minutes"] / 2, 1)):
@@ -116,7 +116,7 @@ def _follow_severity(share: float, minute: np.void, well: np.void, found: np.voi
             found["settled_m3_h"] += (rate - settled) / (_SETTLED_MINUTES if rate > settled else _SETTLED_MINUTES**2)
 
 
-@kernel
+@subkernel
 def _follow_holding(belief: np.void, minute: np.void, well: np.void, is_ringing: bool, found: np.void) -> None:
     """Only evidence that the well holds its mud ends a loss."""
     minutes, since_seen = minute["ticks"] / TICKS_PER_MINUTE, found["now_bin"] - found["last_seen_bin"]

@@ -6,7 +6,7 @@ import numpy as np
 
 from lcspark.domain.grid import BINS_PER_HOUR, TICKS_PER_HOUR, TICKS_PER_MINUTE
 from lcspark.domain.rig_states import Fault
-from lcspark.domain.support.kernels import kernel
+from lcspark.domain.support.kernels import subkernel
 from lcspark.signals.balance.activity import LONGEST_CONNECTION_MINUTES, in_circuit
 from lcspark.signals.balance.sheet import LINES, M3_H_PER_L_MIN, METERED, PUMPS_SETTLE_MINUTES, memory_of
 
@@ -49,14 +49,14 @@ _FIRST_NOISE_MINUTES, _NOISE_MINUTES, _OUTLIER_VARIANCES = 3, 60, 6
 _SECOND_DIFFERENCE_VARIANCES, _DIFFERENCE_VARIANCES = 6, 2  # of white noise
 
 
-@kernel
+@subkernel
 def begin_sensors(tick: np.void, minute: np.void, sensors: np.void) -> None:
     minute["returns_unproven"] = tick["last_stop_minutes"] > LONGEST_CONNECTION_MINUTES
     sensors["last_bin"], sensors["removed_m3"] = tick["bin"], np.nan
     sensors["pit_variance"], sensors["returns_variance"] = _FIRST_PIT_M3**2, _FIRST_RETURNS_SHARE**2
 
 
-@kernel
+@subkernel
 def clear(minute: np.void) -> None:
     minute["ticks"] = minute["pumped_m3"] = minute["pumping_ticks"] = minute["tank_ticks"] = minute["refill_m3"] = 0
     minute["pit_ticks"] = minute["pit_m3"] = minute["pit_broken"] = minute["flow_change"] = 0
@@ -64,7 +64,7 @@ def clear(minute: np.void) -> None:
     minute["returns_ticks"] = minute["returns"] = minute["opening"] = minute["unsettled"] = minute["stop_hours"] = 0
 
 
-@kernel
+@subkernel
 def gather(tick: np.void, belief: np.void, minute: np.void, sensors: np.void) -> None:
     """Add one tick to the minute, if a loss could show in it. Under a held level, only returns can show one."""
     hours, sensors["last_bin"] = (tick["bin"] - sensors["last_bin"]) / BINS_PER_HOUR, tick["bin"]
@@ -112,7 +112,7 @@ def gather(tick: np.void, belief: np.void, minute: np.void, sensors: np.void) ->
         _add_returns(tick, minute, sensors)
 
 
-@kernel
+@subkernel
 def _believed_flow(tick: np.void, belief: np.void, sensors: np.void) -> float:
     """In m3/h. No crew speeds the pumps up into a total loss, so pressure that rises then is a pill or a blockage."""
     flow = M3_H_PER_L_MIN * tick["flow"]
@@ -124,7 +124,7 @@ def _believed_flow(tick: np.void, belief: np.void, sensors: np.void) -> float:
     return min(flow, sensors["total_loss_m3_h"] or flow)
 
 
-@kernel
+@subkernel
 def _returns_can_be_read(tick: np.void, sensors: np.void) -> bool:
     """The balance calls a paddle fouled or dead when the pits hold. Here the model decides that."""
     if not sensors["level"] and tick["returns_level"] > _LEAST_BASELINE:
@@ -139,12 +139,12 @@ def _returns_can_be_read(tick: np.void, sensors: np.void) -> bool:
     return _reading(tick, sensors) < _MOST_BASELINES * sensors["level"] * max(opening_at(tick["flow"], sensors), 1.0)
 
 
-@kernel
+@subkernel
 def _reading(tick: np.void, sensors: np.void) -> float:
     return tick["flow_out"] if sensors["from_meter"] else tick["flow_out_pct"]
 
 
-@kernel
+@subkernel
 def _refill(tick: np.void, sensors: np.void) -> float:
     """By the lines' size from before the onset. The balance goes on learning it, from a loss at a start too."""
     refill_m3, had_lines = 0.0, sensors["has_lines"]
@@ -155,7 +155,7 @@ def _refill(tick: np.void, sensors: np.void) -> float:
     return refill_m3
 
 
-@kernel
+@subkernel
 def _follow_pits(tick: np.void, is_seen: bool, refill_m3: float, minute: np.void, sensors: np.void) -> None:
     """The steps that cleaning took out are put back: in a large loss or a batch, some are flow."""
     removed = 0.0 if tick["on_trip_tank"] else tick["pit_removed_m3"]
@@ -169,7 +169,7 @@ def _follow_pits(tick: np.void, is_seen: bool, refill_m3: float, minute: np.void
         minute["pit_m3"] += (sensors["pit_m3"] - minute["pit_m3"]) / minute["pit_ticks"]
 
 
-@kernel
+@subkernel
 def _follow_pumps(tick: np.void, minute: np.void, sensors: np.void) -> None:
     if sensors["stopped_hours"]:
         sensors["refill_hours"], sensors["stopped_hours"] = min(sensors["stopped_hours"], _LONGEST_DROP_HOURS), 0
@@ -182,18 +182,18 @@ def _follow_pumps(tick: np.void, minute: np.void, sensors: np.void) -> None:
             sensors["steady_flow"] = tick["flow"]
 
 
-@kernel
+@subkernel
 def _is_steady(tick: np.void) -> bool:
     return abs(tick["lagged_flow"] - tick["flow"]) < _UNSETTLED_SHARE * tick["flow"]
 
 
-@kernel
+@subkernel
 def opening_at(flow: float, sensors: np.void) -> float:
     """How far full returns would open the paddle at this flow, as a share of its opening at the baseline."""
     return (max(flow, 0.0) / sensors["level_flow"]) ** sensors["exponent"]
 
 
-@kernel
+@subkernel
 def _add_returns(tick: np.void, minute: np.void, sensors: np.void) -> None:
     opening = opening_at(tick["lagged_flow"], sensors)
     doubt = _LAG_DOUBT_SHARE * abs(opening - opening_at(tick["flow"], sensors))
@@ -215,7 +215,7 @@ def _add_returns(tick: np.void, minute: np.void, sensors: np.void) -> None:
     minute["unsettled"] = max(minute["unsettled"], doubt if tick["flow"] > 0 else doubt + _AT_REST_SHARE)
 
 
-@kernel
+@subkernel
 def close(minute: np.void, sensors: np.void) -> None:
     _learn_noise(minute, sensors)
     minute["pit_variance"] = sensors["pit_variance"] * minute["slowness"] ** 2
@@ -223,7 +223,7 @@ def close(minute: np.void, sensors: np.void) -> None:
     minute["flow_doubt"] = minute["flow_change"] ** 2 + _SMALL_FLOW_CHANGE * abs(minute["flow_change"])
 
 
-@kernel
+@subkernel
 def _learn_noise(minute: np.void, sensors: np.void) -> None:
     """From differences, which no steady loss or transfer affects."""
     is_steady = minute["since_start_minutes"] > PUMPS_SETTLE_MINUTES or minute["tank_ticks"] > 0
@@ -244,7 +244,7 @@ def _learn_noise(minute: np.void, sensors: np.void) -> None:
     sensors["last_returns"] = minute["returns"] if is_steady else 0.0
 
 
-@kernel
+@subkernel
 def _learned(variance: float, shown: float, minutes: float, least_spread: float) -> float:
     variance += (min(shown, _OUTLIER_VARIANCES * variance) - variance) / min(
         minutes + _FIRST_NOISE_MINUTES, _NOISE_MINUTES

@@ -4,7 +4,7 @@ import numpy as np
 
 from lcspark.domain.grid import TICKS_PER_HOUR, TICKS_PER_MINUTE
 from lcspark.domain.rig_states import Fault
-from lcspark.domain.support.kernels import kernel
+from lcspark.domain.support.kernels import subkernel
 from lcspark.signals.balance.sheet import METERED, memory_of
 
 WITNESSES = memory_of(
@@ -25,12 +25,12 @@ _CREEP_HOURS, _EARLIER_CREEP_HOURS = 1.5, 0.15  # in which it is forgotten; for 
 _ORDINARY_CREEP, _PLAIN_CREEP = 0.05, 0.15
 
 
-@kernel
+@subkernel
 def begin(tick: np.void, witnesses: np.void) -> None:
     witnesses["creep"] = max(tick["pressure_drift"], 0.0) * _EARLIER_CREEP_HOURS
 
 
-@kernel
+@subkernel
 def take_tick(tick: np.void, belief: np.void, witnesses: np.void) -> None:
     witnesses["creep"] += (tick["pressure_drift"] - witnesses["creep"] / _CREEP_HOURS) / TICKS_PER_HOUR
     has_meter = tick["flow_out"] > 0 and tick["flow_out_fault"] == Fault.NONE and not tick["returns_from_meter"]
@@ -48,7 +48,7 @@ def take_tick(tick: np.void, belief: np.void, witnesses: np.void) -> None:
         witnesses["meter_tells"] = 1
 
 
-@kernel
+@subkernel
 def take_minute(minute: np.void, belief: np.void, witnesses: np.void) -> None:
     if belief["nothing_returns"]:  # no mud is going round, so a creep is a pill on its way down
         witnesses["creep"] = 0.0
@@ -61,25 +61,25 @@ def take_minute(minute: np.void, belief: np.void, witnesses: np.void) -> None:
     witnesses["has_level"], witnesses["level_m3"] = minute["pit_ticks"] > 0, minute["pit_m3"]
 
 
-@kernel
+@subkernel
 def pits_deny(rate_m3_h: float, witnesses: np.void) -> bool:
     """A crew makes up what it has seen go, so pits that never fell near this rate are not hiding it."""
     return rate_m3_h > _MOST_FED_RATIO * witnesses["fastest_fall_m3_h"] + _RUNNING_TRANSFER_M3_H
 
 
-@kernel
+@subkernel
 def meter_denies(share: float, witnesses: np.void) -> float:
     """From 0 to 1, for a loss of this share of the flow."""
     least = witnesses["meter_shortfall"] + _METER_ERROR + _METER_ERROR_SHARE * share
     return _between(share, least, least + _PLAIN_EXCESS) if witnesses["meter_tells"] else 0.0
 
 
-@kernel
+@subkernel
 def mud_is_changing(witnesses: np.void) -> float:
     """From 0 to 1. Heavier or thicker mud going round moves a paddle, and the crew moves mud between pits for it."""
     return _between(witnesses["creep"], _ORDINARY_CREEP, _PLAIN_CREEP)
 
 
-@kernel
+@subkernel
 def _between(value: float, low: float, high: float) -> float:
     return min(max((value - low) / (high - low), 0.0), 1.0)

@@ -1,5 +1,6 @@
 """How every numba kernel is compiled, and where its machine code is kept."""
 
+import gc
 import hashlib
 import inspect
 import logging
@@ -14,9 +15,11 @@ from typing import Any
 
 import numba
 from numba.core import event
+from numba.extending import register_jitable
 
 _IMPORTED = re.compile(r"^from (lcspark[\w.]*) import (.*)", re.MULTILINE)
 KERNELS: list[Any] = []  # of the modules that have been imported
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def kernel(function: Callable[..., Any]) -> Any:
@@ -27,13 +30,24 @@ def kernel(function: Callable[..., Any]) -> Any:
     """
     _announcer()
     function.__qualname__ += "_" + _digest_with_imports(function.__module__)
-    options: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
     try:
-        KERNELS.append(numba.njit(cache=True, **options)(function))
+        KERNELS.append(numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
     except RuntimeError:  # neither place can be written, as on many executors
         numba.config.CACHE_DIR = _private_temporary_folder()  # type: ignore[attr-defined]
-        KERNELS.append(numba.njit(cache=True, **options)(function))
+        KERNELS.append(numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
     return KERNELS[-1]
+
+
+def subkernel(function: Callable[..., Any]) -> Any:
+    """Compiled only into the kernels that call it, which takes less time. Called from Python, it runs as Python."""
+    return register_jitable(**_OPTIONS)(function)
+
+
+def cache_files(compiled: Any, suffix: str) -> list[Path]:
+    """Of a kernel. An `nbc` file has the code for one set of types, and the `nbi` file is their index."""
+    stem = Path(compiled.py_func.__code__.co_filename).stem
+    pattern = f"{stem}.{compiled.py_func.__qualname__}-*.py{sys.version_info.major}{sys.version_info.minor}*.{suffix}"
+    return list(Path(compiled.stats.cache_path).glob(pattern))
 
 
 @cache
@@ -62,15 +76,25 @@ def _private_temporary_folder() -> str:
 
 
 class _Announcer(event.Listener):
+    """It also holds back the garbage collector, which would walk numba's many objects again and again."""
+
     told = False
+    collects_after: Any = None  # the kernel
 
     def on_start(self, compiling: Any) -> None:
-        if not self.told and compiling.data["dispatcher"].py_func.__module__.startswith("lcspark."):
+        if (dispatcher := compiling.data["dispatcher"]) not in KERNELS:
+            return
+        if not self.told:
             self.told = True
             logging.getLogger("lcspark").warning("Compiling for this machine; later runs will start at once.")
+        if gc.isenabled():
+            self.collects_after = dispatcher
+            gc.disable()
 
     def on_end(self, compiling: Any) -> None:
-        pass
+        if compiling.data["dispatcher"] is self.collects_after:
+            self.collects_after = None
+            gc.enable()
 
 
 @cache

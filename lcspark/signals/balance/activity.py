@@ -6,7 +6,7 @@ import numpy as np
 
 from lcspark.domain.grid import BINS_PER_MINUTE, TICKS_PER_HOUR, TICKS_PER_MINUTE
 from lcspark.domain.rig_states import RigState
-from lcspark.domain.support.kernels import kernel
+from lcspark.domain.support.kernels import kernel, subkernel
 from lcspark.signals.balance.sheet import NO_PUMP_CHANNEL, memory_of
 
 MEMORY = memory_of(
@@ -56,18 +56,18 @@ def follow_activity(ticks: np.ndarray, memory: np.void) -> None:
         memory["last_bin"], memory["was_in_circuit"] = tick["bin"], in_circuit(tick)
 
 
-@kernel
+@subkernel
 def in_circuit(tick: np.void) -> bool:
     """Whether the active pits are lined up to the hole."""
     return tick["rig_state"] != RigState.TRIPPING and tick["rig_state"] != RigState.IDLE
 
 
-@kernel
+@subkernel
 def _moved(metres: float, fastest: float) -> float:
     return metres if abs(metres) < fastest else 0.0
 
 
-@kernel
+@subkernel
 def _pumping_state(tick: np.void, memory: np.void) -> int:
     memory["bit_travel_m"] = memory["block_travel_m"] = memory["slips_changes"] = 0
     smoothing = _RAMP_SMOOTHING if memory["has_pumped"] else 1.0
@@ -81,7 +81,7 @@ def _pumping_state(tick: np.void, memory: np.void) -> int:
     return RigState.DRILLING.value if memory["drilling_ticks"] else RigState.CIRCULATING.value
 
 
-@kernel
+@subkernel
 def _stopped_state(tick: np.void, bit_m: float, block_m: float, memory: np.void) -> int:
     memory["lagged_flow"] = memory["drilling_ticks"] = 0
     lighter = min(tick["hook_load"], memory["hook_load"])

@@ -8,7 +8,7 @@ import numpy as np
 
 from lcspark.domain.grid import TICKS_PER_HOUR, TICKS_PER_MINUTE
 from lcspark.domain.rig_states import Fault
-from lcspark.domain.support.kernels import kernel
+from lcspark.domain.support.kernels import kernel, subkernel
 from lcspark.signals.balance.pit_baseline import follow_pit, learn_trend, wait_for_pits_to_hold
 from lcspark.signals.balance.refilling import is_refilling
 from lcspark.signals.balance.returns_baseline import DEAD_SHARE, UNCONFIRMED_TICKS, follow_returns, learn_level
@@ -64,7 +64,7 @@ def hold_baselines(ticks: np.ndarray, memory: np.void) -> None:
         _record(trend, pit_falling, tick, memory)
 
 
-@kernel
+@subkernel
 def _forget_suspicions(memory: np.void) -> None:
     """The baselines stay, so a loss that has outlasted the break is seen again."""
     memory["first_fall"] = memory["fall"] = memory["first_slow_fall"] = memory["slow_fall"] = memory["trend"]
@@ -72,7 +72,7 @@ def _forget_suspicions(memory: np.void) -> None:
     memory["falling_ticks"] = memory["low_ticks"] = memory["agreed_ticks"] = 0
 
 
-@kernel
+@subkernel
 def _record(trend: float, pit_falling: bool, tick: np.void, memory: np.void) -> None:
     if tick["returns_known"] and memory["level_ticks"]:
         zero = min(tick["returns_zero"], _HIGHEST_ZERO_SHARE * memory["best_level"])

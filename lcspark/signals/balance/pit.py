@@ -10,7 +10,7 @@ import numpy as np
 
 from lcspark.domain.grid import TICK_S, TICKS_PER_HOUR, TICKS_PER_MINUTE
 from lcspark.domain.rig_states import Fault
-from lcspark.domain.support.kernels import kernel
+from lcspark.domain.support.kernels import kernel, subkernel
 from lcspark.signals.balance import sheet
 from lcspark.signals.balance.activity import in_circuit
 from lcspark.signals.balance.pumps import NOMINAL_L_MIN
@@ -79,7 +79,7 @@ def balance_pit(ticks: np.ndarray, memory: np.void) -> None:
         memory["last_level"] = level
 
 
-@kernel
+@subkernel
 def _start(tick: np.void, memory: np.void) -> None:
     memory["started"], memory["variance"] = 1, _FIRST_VARIANCE
     memory["flow"] = tick["flow"] / NOMINAL_L_MIN
@@ -89,7 +89,7 @@ def _start(tick: np.void, memory: np.void) -> None:
         memory["covariance"][unknown, unknown] = _FIRST_SPREAD[unknown] ** 2
 
 
-@kernel
+@subkernel
 def _follow_causes(tick: np.void, causes: np.ndarray, memory: np.void) -> None:
     """What each unknown is multiplied by to give this tick's change of level. The pits see everything late."""
     pumping = tick["flow"] > 0
@@ -106,7 +106,7 @@ def _follow_causes(tick: np.void, causes: np.ndarray, memory: np.void) -> None:
         tick["flowback_m3"] += memory["estimate"][_FIRST_LINE + line] * tick["flow"] / NOMINAL_L_MIN
 
 
-@kernel
+@subkernel
 def _check_sensor(tick: np.void, memory: np.void) -> None:
     level = tick["pit_volume"]
     if math.isnan(level):
@@ -121,7 +121,7 @@ def _check_sensor(tick: np.void, memory: np.void) -> None:
         tick["pit_volume_fault"] = Fault.JUMPED if memory["jumped_ticks"] else Fault.FROZEN
 
 
-@kernel
+@subkernel
 def _learn(level: float, causes: np.ndarray, gain: np.ndarray, memory: np.void) -> None:
     estimate, covariance = memory["estimate"], memory["covariance"]
     covariance[_TREND, _TREND] += (_TREND_WANDER_M3_H / TICKS_PER_HOUR) ** 2
@@ -146,8 +146,8 @@ def _learn(level: float, causes: np.ndarray, gain: np.ndarray, memory: np.void) 
     excess = max(surprise**2 / _SURPRISE_VARIANCES - gain[_LEVEL] - memory["variance"], 0.0)
     gain[_LEVEL] += excess
     covariance[_TREND, _TREND] += _SURPRISE_TREND_SHARE * excess
-    covariance[_LEVEL, :] = gain
-    covariance[:, _LEVEL] = gain
+    for other in range(_UNKNOWNS):  # as slices, these would take numba two seconds to compile
+        covariance[_LEVEL, other] = covariance[other, _LEVEL] = gain[other]
     weight = 1 / (gain[_LEVEL] + memory["variance"])
     for row in range(_UNKNOWNS):
         estimate[row] += gain[row] * weight * surprise
@@ -156,7 +156,7 @@ def _learn(level: float, causes: np.ndarray, gain: np.ndarray, memory: np.void) 
     _keep_physical(estimate, covariance)
 
 
-@kernel
+@subkernel
 def _keep_physical(estimate: np.ndarray, covariance: np.ndarray) -> None:
     """An unknown put back within its bounds takes the others with it. Clipped alone, their sum would swell."""
     for unknown in range(_STEEL, _UNKNOWNS):
@@ -168,7 +168,7 @@ def _keep_physical(estimate: np.ndarray, covariance: np.ndarray) -> None:
         estimate[unknown] = min(max(estimate[unknown], 0.0), _HIGHEST[unknown])
 
 
-@kernel
+@subkernel
 def _settled(tick: np.void, memory: np.void) -> bool:
     """Whether the lines have filled, so that an error in their size can no longer pass for a loss."""
     if tick["pumping_minutes"] < sheet.PUMPS_SETTLE_MINUTES or tick["steady_minutes"] < tick["pit_late_minutes"]:

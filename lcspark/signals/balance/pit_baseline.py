@@ -3,7 +3,7 @@
 import numpy as np
 
 from lcspark.domain.grid import TICKS_PER_HOUR, TICKS_PER_MINUTE
-from lcspark.domain.support.kernels import kernel
+from lcspark.domain.support.kernels import subkernel
 from lcspark.signals.balance.sheet import M3_H_PER_L_MIN, NOISE_TICKS, OUTLIER_NOISES
 
 # The quick and the slow rate of fall. The slow one catches up when they are far apart: a transfer or a loss is over.
@@ -30,7 +30,7 @@ _NEVER_HELD_SLOW_M3_H = 3.5  # the slow rate, while the quick one is beyond the 
 _NOTHING_BACK_SHARE = 0.6  # of the flow, leaving the pits
 
 
-@kernel
+@subkernel
 def follow_pit(change: float, trend: float, tick: np.void, memory: np.void) -> None:
     memory["unexplained_m3"] += change
     smoothed_change = _LEVEL_SMOOTHING * (memory["unexplained_m3"] - memory["smoothed_m3"])
@@ -59,7 +59,7 @@ def follow_pit(change: float, trend: float, tick: np.void, memory: np.void) -> N
     memory["pit_holds_ticks"] += tick["pit_known"] and max(memory["fall"], memory["slow_fall"]) < _STEEPEST_TREND_M3_H
 
 
-@kernel
+@subkernel
 def wait_for_pits_to_hold(tick: np.void, memory: np.void) -> None:
     """A well may be losing from its first row. Returns are normal only once the pits have held with the pumps on."""
     if memory["pit_holds_ticks"] >= _HELD_TICKS:
@@ -70,7 +70,7 @@ def wait_for_pits_to_hold(tick: np.void, memory: np.void) -> None:
         tick["never_returned"] |= memory["fall"] > _NOTHING_BACK_SHARE * M3_H_PER_L_MIN * tick["flow"]
 
 
-@kernel
+@subkernel
 def learn_trend(pit_falling: bool, agreed: bool, tick: np.void, memory: np.void) -> None:
     young = memory["pit_ticks"] < _YOUNG_TICKS
     patience = _DENIED_TICKS if tick["returns_known"] else _NO_RETURNS_TICKS

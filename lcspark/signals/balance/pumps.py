@@ -6,7 +6,7 @@ import numpy as np
 
 from lcspark.domain.grid import TICKS_PER_HOUR, TICKS_PER_MINUTE
 from lcspark.domain.rig_states import Fault
-from lcspark.domain.support.kernels import kernel
+from lcspark.domain.support.kernels import kernel, subkernel
 from lcspark.signals.balance import sheet
 from lcspark.signals.balance.sheet import LEAST_PADDLE_PCT, PUMPS_SETTLE_MINUTES, RUNNING_L_MIN
 
@@ -84,7 +84,7 @@ def follow_pumps(ticks: np.ndarray, memory: np.void) -> None:
         tick["pumping_minutes"], tick["last_stop_minutes"] = memory["minutes"], memory["last_stop_minutes"]
 
 
-@kernel
+@subkernel
 def _returning(returns: float, memory: np.void) -> bool:
     """Whether the flow line carries about as much as it lately has."""
     if math.isnan(returns):
@@ -99,13 +99,13 @@ def _returning(returns: float, memory: np.void) -> bool:
     return memory["returns"] > max(_RETURNING_SHARE * memory["top_returns"], LEAST_PADDLE_PCT)
 
 
-@kernel
+@subkernel
 def _surely_returning(returning: bool, memory: np.void) -> bool:
     """A paddle at rest also reads what it lately has, so it must have been seen to move."""
     return returning and memory["top_returns"] > _MOVED_RATIO * memory["least_returns"] + _MOVED_PCT
 
 
-@kernel
+@subkernel
 def _pit_fall_l_min(level: float, memory: np.void) -> float:
     fall = (memory["pit_level"] - level) * sheet.L_PER_M3 * TICKS_PER_MINUTE if memory["pit_level"] else 0.0
     memory["pit_level"] = level
@@ -113,7 +113,7 @@ def _pit_fall_l_min(level: float, memory: np.void) -> float:
     return memory["pit_fall"]
 
 
-@kernel
+@subkernel
 def _pressure(tick: np.void, returning: bool, memory: np.void) -> float:
     """Standpipe pressure, or NaN if it cannot be believed."""
     pressure = tick["spp"]
@@ -138,7 +138,7 @@ def _pressure(tick: np.void, returning: bool, memory: np.void) -> float:
     return pressure
 
 
-@kernel
+@subkernel
 def _meter(tick: np.void, pressure: float, pressure_up: bool, returning: bool, memory: np.void) -> float:
     """The rate by flow-in or else by strokes, or NaN if neither can be believed."""
     flow_in, by_strokes = tick["flow_in"], tick["pump_rate"] * memory["litres_per_stroke"]
@@ -170,7 +170,7 @@ def _meter(tick: np.void, pressure: float, pressure_up: bool, returning: bool, m
     return meter
 
 
-@kernel
+@subkernel
 def _metered_flow(tick: np.void, meter: float, pressure: float, returning: bool, memory: np.void) -> float:
     """Pumps that run with no pressure are filling the pipe, unless mud was or is coming round."""
     if meter <= RUNNING_L_MIN or not pressure < _NO_PRESSURE_KPA:
@@ -186,7 +186,7 @@ def _metered_flow(tick: np.void, meter: float, pressure: float, returning: bool,
     return meter
 
 
-@kernel
+@subkernel
 def _borne_out(flow: float, pressure: float, memory: np.void) -> float:
     """No more flow than the pressure allows: strokes lag a stop, and count a pump that is lined up elsewhere."""
     head = pressure**_PRESSURE_EXPONENT
@@ -197,7 +197,7 @@ def _borne_out(flow: float, pressure: float, memory: np.void) -> float:
     return min(flow, _MOST_FLOW_SHARE * memory["flow_per_pressure"] * head) if memory["paired_ticks"] else flow
 
 
-@kernel
+@subkernel
 def _time_pumps(flow: float, memory: np.void) -> None:
     minute = 1 / TICKS_PER_MINUTE
     if flow > 0:
@@ -210,7 +210,7 @@ def _time_pumps(flow: float, memory: np.void) -> None:
     memory["flow"] = flow
 
 
-@kernel
+@subkernel
 def _learn_rest(pressure: float, memory: np.void) -> None:
     """A gauge's offset moves, and a shut-in well holds some pressure. Pits that fall under either are a transfer."""
     if memory["minutes"] < -PUMPS_SETTLE_MINUTES and not math.isnan(pressure):
@@ -218,12 +218,12 @@ def _learn_rest(pressure: float, memory: np.void) -> None:
         memory["rest_pressure"] += smoothing * (pressure - memory["rest_pressure"])
 
 
-@kernel
+@subkernel
 def _at_rest_kpa(memory: np.void) -> float:
     return max(memory["least_pressure"], memory["rest_pressure"])
 
 
-@kernel
+@subkernel
 def _follow_drift(pressure: float, tick: np.void, memory: np.void) -> None:
     """A driller changes the rate in steps. Pressure that creeps is heavier or lighter mud going round, or a choke."""
     if memory["minutes"] > PUMPS_SETTLE_MINUTES and pressure > _PUMPING_KPA and memory["smooth_pressure"] > 0:

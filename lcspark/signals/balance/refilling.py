@@ -3,7 +3,7 @@
 import numpy as np
 
 from lcspark.domain.grid import TICKS_PER_MINUTE
-from lcspark.domain.support.kernels import kernel
+from lcspark.domain.support.kernels import subkernel
 
 # The pits have slowed if they fall by less than their last rate, by a share of it and by more than their noise.
 _LEAST_RATE_M3_H, _SLOWED_SHARE = 1.2, 0.3
@@ -18,7 +18,7 @@ _MUD_CHANGE_RISE = 0.3  # of the pressure, in an hour: other mud also moves a pa
 _QUICK_SMOOTHING, _SLOW_SMOOTHING = 0.3, 0.1
 
 
-@kernel
+@subkernel
 def is_refilling(trend: float, pit_falling: bool, tick: np.void, memory: np.void) -> bool:
     """Also keeps the last rate that the pits showed."""
     fall, rate = memory["fall"] - trend, memory["loss_rate"]

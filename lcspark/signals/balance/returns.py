@@ -6,7 +6,7 @@ import numpy as np
 
 from lcspark.domain.grid import TICK_S, TICKS_PER_HOUR, TICKS_PER_MINUTE
 from lcspark.domain.rig_states import Fault
-from lcspark.domain.support.kernels import kernel
+from lcspark.domain.support.kernels import kernel, subkernel
 from lcspark.signals.balance import sheet
 from lcspark.signals.balance.activity import LONGEST_CONNECTION_MINUTES
 
@@ -86,7 +86,7 @@ def calibrate_returns(ticks: np.ndarray, memory: np.void) -> None:
         tick["returns_exponent"] = exponent
 
 
-@kernel
+@subkernel
 def _fault_of(sensor: int, reading: float, tick: np.void, memory: np.void) -> int:
     if math.isnan(reading):
         return Fault.DROPOUT.value if memory["seen"][sensor] else Fault.NONE.value
@@ -103,7 +103,7 @@ def _fault_of(sensor: int, reading: float, tick: np.void, memory: np.void) -> in
     return Fault.FROZEN.value if frozen and not tick["kept_on_change"] else Fault.NONE.value
 
 
-@kernel
+@subkernel
 def _copies_flow_in(tick: np.void, memory: np.void) -> bool:
     if tick["flow_in"] > 0 and tick["flow_out"] > 0:
         ratio = tick["flow_out"] / tick["flow_in"]
@@ -112,7 +112,7 @@ def _copies_flow_in(tick: np.void, memory: np.void) -> bool:
     return memory["copied_ticks"] > _COPIED_TICKS and not math.isnan(tick["flow_out"])
 
 
-@kernel
+@subkernel
 def _follow_flow(tick: np.void, memory: np.void) -> int:
     """Advance each candidate lag, and give the one that has fitted best."""
     steel_l_min = tick["string_in_m"] * (sheet.USUAL_STEEL_L_M * TICKS_PER_MINUTE)
@@ -123,7 +123,7 @@ def _follow_flow(tick: np.void, memory: np.void) -> int:
     return int(np.argmin(memory["lag_errors"])) if memory["lag_errors"][0] else _USUAL_LAG
 
 
-@kernel
+@subkernel
 def _learn_zero(reading: float, tick: np.void, memory: np.void) -> None:
     """The zero is the floor of what it reads with the pumps off: quick to fall, slow to rise."""
     if tick["pumping_minutes"] < -sheet.PUMPS_SETTLE_MINUTES:
@@ -132,7 +132,7 @@ def _learn_zero(reading: float, tick: np.void, memory: np.void) -> None:
         memory["zero_ticks"] += 1
 
 
-@kernel
+@subkernel
 def _learn_lag(reading: float, exponent: float, tick: np.void, memory: np.void) -> None:
     span = memory["level"] - memory["zero"]
     if span > 0 and abs(memory["flows"][0] - memory["flows"][_LAGS - 1]) > _LAGS_DIFFER_SHARE * memory["level_flow"]:
@@ -145,7 +145,7 @@ def _learn_lag(reading: float, exponent: float, tick: np.void, memory: np.void) 
         memory["level_flow"] += smoothing * (tick["flow"] - memory["level_flow"])
 
 
-@kernel
+@subkernel
 def _learn_curve(reading: float, flow: float, tick: np.void, memory: np.void) -> None:
     """Regress changes of log opening on changes of log flow. Pressure also moves without the flow, so counts less."""
     opening = max(reading - memory["zero"], _LEAST_OPENING_SHARE * reading, LEAST_OPENING_PCT)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from lcspark.domain.grid import TICKS_PER_HOUR, TICKS_PER_MINUTE
-from lcspark.domain.support.kernels import kernel
+from lcspark.domain.support.kernels import subkernel
 from lcspark.signals.balance.returns import LEAST_OPENING_PCT
 from lcspark.signals.balance.sheet import METERED, NOISE_TICKS, OUTLIER_NOISES
 
@@ -35,7 +35,7 @@ _NEW_RATE_SHARE, _CURVE_ERROR_SHARE = 0.1, 0.6  # a change of flow; the part of 
 _RELEARN_SMOOTHING, _SMALL_RISE_SMOOTHING, _SMALL_RISE_SHARE = 0.1, 0.03, 0.15
 
 
-@kernel
+@subkernel
 def follow_returns(tick: np.void, memory: np.void) -> None:
     if tick["returns_from_meter"] != memory["from_meter"]:
         memory["from_meter"] = tick["returns_from_meter"]
@@ -62,7 +62,7 @@ def follow_returns(tick: np.void, memory: np.void) -> None:
         memory["slow"] += (_CATCH_UP_SMOOTHING if apart else _SLOW_SMOOTHING) * (memory["recent"] - memory["slow"])
 
 
-@kernel
+@subkernel
 def learn_level(pit_falling: bool, trend: float, tick: np.void, memory: np.void) -> None:
     recent, bound = memory["recent"], max(_LOW_SHORTFALL, _LOW_NOISES * memory["returns_noise"])
     memory["low_ticks"] = memory["low_ticks"] + 1 if recent > bound else _LOW_KEPT * memory["low_ticks"]

@@ -30,7 +30,7 @@ from lcspark.detector.tracker.filters.unknowns import (
 )
 from lcspark.detector.tracker.witnesses import meter_denies, mud_is_changing
 from lcspark.domain.grid import TICKS_PER_MINUTE
-from lcspark.domain.support.kernels import kernel
+from lcspark.domain.support.kernels import subkernel
 from lcspark.signals.balance.sheet import memory_of
 
 WELL = memory_of(
@@ -59,7 +59,7 @@ _LEAST_WEIGHT, _LEAST_PART_SHARE = 5e-5, 1e-3
 _NO_WEIGHT = 1e-200
 
 
-@kernel
+@subkernel
 def advance(minute: np.void, at_bin: float, witnesses: np.void, well: np.void, filters: np.ndarray) -> None:
     """`at_bin` is counted from the alarm."""
     well["mud_change"], well["denied"] = mud_is_changing(witnesses), meter_denies(well["usual_share"], witnesses)
@@ -93,7 +93,7 @@ def advance(minute: np.void, at_bin: float, witnesses: np.void, well: np.void, f
         own["weight"] /= total
 
 
-@kernel
+@subkernel
 def _switches(minute: np.void, well: np.void, filters: np.ndarray) -> np.ndarray:
     """(to, from): the weight that moves between cases. In a minute the loss or the transfer may change, not both."""
     moved, chances = np.zeros((CASES, CASES)), np.zeros(LOSS_STATES)
@@ -114,7 +114,7 @@ def _switches(minute: np.void, well: np.void, filters: np.ndarray) -> np.ndarray
     return moved
 
 
-@kernel
+@subkernel
 def _mix(minute: np.void, well: np.void, filters: np.ndarray) -> None:
     """Each case starts the minute as the blend of those that may have turned into it."""
     moved, spares = _switches(minute, well, filters), np.empty(CASES + 1, FILTER)
@@ -139,7 +139,7 @@ def _mix(minute: np.void, well: np.void, filters: np.ndarray) -> None:
                 kalman.blend(own, part, moved[case, source] / so_far)
 
 
-@kernel
+@subkernel
 def sum_up(minute: np.void, well: np.void, filters: np.ndarray, belief: np.void) -> None:
     """Fill in the belief, and let the well remember its part of it."""
     ever = losing = _NO_WEIGHT

@@ -5,13 +5,13 @@ import math
 import numpy as np
 
 from lcspark.detector.tracker.filters.unknowns import TALLIES, UNKNOWNS
-from lcspark.domain.support.kernels import kernel
+from lcspark.domain.support.kernels import subkernel
 
 _NO_VARIANCE = 1e-12
 _UPSET_VARIANCES = 10  # of its own size: enough for an upset to go almost wholly to what is blamed for it
 
 
-@kernel
+@subkernel
 def add(own: np.void, target: int, source: int, factor: float) -> None:
     """One unknown gains a multiple of another, or of itself."""
     if factor:
@@ -23,7 +23,7 @@ def add(own: np.void, target: int, source: int, factor: float) -> None:
             covariance[other, target] += factor * covariance[other, source]
 
 
-@kernel
+@subkernel
 def reset(own: np.void, unknown: int, value: float, spread: float) -> None:
     covariance = own["covariance"]
     for other in range(UNKNOWNS):
@@ -31,7 +31,7 @@ def reset(own: np.void, unknown: int, value: float, spread: float) -> None:
     own["mean"][unknown], covariance[unknown, unknown] = value, spread**2
 
 
-@kernel
+@subkernel
 def correct(own: np.void, pulls: np.ndarray, surprise: float, variance: float) -> None:
     """`pulls` are a reading's covariances with the unknowns."""
     mean, covariance = own["mean"], own["covariance"]
@@ -43,7 +43,7 @@ def correct(own: np.void, pulls: np.ndarray, surprise: float, variance: float) -
                 covariance[unknown, other] -= gain * pulls[other]
 
 
-@kernel
+@subkernel
 def keep_within(own: np.void, unknown: int, lowest: float, highest: float) -> None:
     """An unknown put back within its bounds takes with it the others that it is tied to."""
     mean, covariance = own["mean"], own["covariance"]
@@ -53,7 +53,7 @@ def keep_within(own: np.void, unknown: int, lowest: float, highest: float) -> No
             mean[other] -= beyond * covariance[unknown, other] / covariance[unknown, unknown]
 
 
-@kernel
+@subkernel
 def blend(own: np.void, other: np.void, share: float) -> None:
     """`own` becomes the Gaussian nearest to a mixture of the two, in which `other` has this share."""
     mean, covariance, tallies, kept = own["mean"], own["covariance"], own["tallies"], 1 - share
@@ -69,7 +69,7 @@ def blend(own: np.void, other: np.void, share: float) -> None:
         tallies[tally] = kept * tallies[tally] + share * other["tallies"][tally]
 
 
-@kernel
+@subkernel
 def fit_with_upsets(surprise: float, variance: float, chance: float, size: float) -> tuple[float, float, float]:
     """For a reading that may be an upset, of about this size or far more.
 
@@ -82,6 +82,6 @@ def fit_with_upsets(surprise: float, variance: float, chance: float, size: float
     return plain + upset, upset_chance, _UPSET_VARIANCES * (upset_chance * surprise) ** 2
 
 
-@kernel
+@subkernel
 def chance_above(mean: float, variance: float, bound: float) -> float:
     return 0.5 * math.erfc((bound - mean) / math.sqrt(2 * max(variance, _NO_VARIANCE)))

@@ -27,7 +27,7 @@ from lcspark.detector.tracker.filters.unknowns import (
     is_held,
     is_losing,
 )
-from lcspark.domain.support.kernels import kernel
+from lcspark.domain.support.kernels import subkernel
 
 LEAST_RATE_M3_H = 0.8  # 5 bbl/h: a well that takes less is holding its mud
 AT_START_MINUTES = 3  # a loss that begins so soon after the pumps began with them
@@ -57,12 +57,12 @@ _HOLD_LAPSES = 1 / 10  # with the pumps off, after which the crew may go about i
 _UNPROVEN_HOLD_LAPSES = 0.5  # with nothing back since a long stop, flat pits are more likely a well shut in
 
 
-@kernel
+@subkernel
 def _paddle_fell_alone(minute: np.void, own: np.void) -> bool:
     return paddle.fouled_share(own) > _PLAIN_FALL_SHARE and not minute["returns_unproven"]
 
 
-@kernel
+@subkernel
 def loss_chances(minute: np.void, well: np.void, own: np.void, chances: np.ndarray) -> None:
     """Fill in those of the other states of the loss. It begins or stops only while that would show."""
     loss = own["loss"]
@@ -102,7 +102,7 @@ def loss_chances(minute: np.void, well: np.void, own: np.void, chances: np.ndarr
             chances[HELD] = _HOLD_BEGINS * noticed(own) * well["established"] * _plainly_short(minute, own)
 
 
-@kernel
+@subkernel
 def _plainly_short(minute: np.void, own: np.void) -> float:
     """From 0 to 1: how far the share lost stands out from the paddle's noise, and from an error in its curve."""
     share = max(own["mean"][SHARE], _LEAST_SHARE)
@@ -111,7 +111,7 @@ def _plainly_short(minute: np.void, own: np.void) -> float:
     return min(max(1 - by_curve / share, 0.0), 1.0) ** 2 * over_noise
 
 
-@kernel
+@subkernel
 def _faded(minute: np.void, well: np.void, own: np.void) -> float:
     """The chance that too little is left of the loss to call it one."""
     mean, covariance = own["mean"], own["covariance"]
@@ -124,7 +124,7 @@ def _faded(minute: np.void, well: np.void, own: np.void) -> float:
     return 1 - kalman.chance_above(share, covariance[SHARE, SHARE], least)
 
 
-@kernel
+@subkernel
 def switch_loss(after: int, minute: np.void, well: np.void, own: np.void) -> None:
     mean, covariance, before, usual = own["mean"], own["covariance"], own["loss"], well["usual_share"]
     if is_held(before) != is_held(after):

@@ -28,7 +28,7 @@ from lcspark.detector.tracker.filters.unknowns import (
     is_losing,
 )
 from lcspark.domain.grid import TICKS_PER_HOUR, TICKS_PER_MINUTE
-from lcspark.domain.support.kernels import kernel
+from lcspark.domain.support.kernels import subkernel
 from lcspark.signals.balance.sheet import METERED
 
 # The loss.
@@ -63,7 +63,7 @@ _UNDER_BATCH_WANDER_SHARE = 0.045  # of the loss before it
 _HELD_WANDER_SHARE, _TRANSFER_WANDER_SHARE = 0.01, 0.02  # of the loss; of the transfer
 
 
-@kernel
+@subkernel
 def begin(tick: np.void, well: np.void, own: np.void) -> None:
     """A well that holds its mud, with the baselines of this tick."""
     well["drift_m3_h"] = drift = max(tick["pit_trend_m3_h"], 0.0)
@@ -83,12 +83,12 @@ def begin(tick: np.void, well: np.void, own: np.void) -> None:
         kalman.reset(own, PUMP_SCALE, _UNMETERED_SCALE, _UNMETERED_SPREAD)
 
 
-@kernel
+@subkernel
 def circulating_rate(own: np.void, flow_m3_h: float) -> float:
     return own["mean"][SHARE] * own["mean"][PUMP_SCALE] * flow_m3_h
 
 
-@kernel
+@subkernel
 def share_variance(own: np.void) -> float:
     """Of the share lost, in the sheet's own measure of the flow."""
     share, scale, covariance = own["mean"][SHARE], own["mean"][PUMP_SCALE], own["covariance"]
@@ -96,7 +96,7 @@ def share_variance(own: np.void) -> float:
     return variance + 2 * share * scale * covariance[SHARE, PUMP_SCALE]
 
 
-@kernel
+@subkernel
 def advance(minute: np.void, well: np.void, own: np.void) -> float:
     """One minute on, or the part of one. Gives the mud lost in it."""
     mean, covariance = own["mean"], own["covariance"]
@@ -130,7 +130,7 @@ def advance(minute: np.void, well: np.void, own: np.void) -> float:
     return lost
 
 
-@kernel
+@subkernel
 def _lose_out_of_sight(minute: np.void, well: np.void, own: np.void) -> None:
     """Over a gap, as much as the pits fell, up to its old rate. Only a short gap counts whatever they did."""
     shown = min(max(minute["unseen_fall_m3"], 0.0), circulating_rate(own, minute["unseen_m3"]))
@@ -143,7 +143,7 @@ def _lose_out_of_sight(minute: np.void, well: np.void, own: np.void) -> None:
     own["tallies"][LOSING_MINUTES] += 60 * lost / circulating_rate(own, well["flow_m3_h"]) if lost else 0.0
 
 
-@kernel
+@subkernel
 def _wander(minute: np.void, well: np.void, own: np.void) -> None:
     mean, covariance, minutes = own["mean"], own["covariance"], minute["ticks"] / TICKS_PER_MINUTE
     covariance[LEVEL, LEVEL] += minutes * _LEVEL_WANDER_NOISES**2 * minute["pit_variance"]
@@ -170,7 +170,7 @@ def _wander(minute: np.void, well: np.void, own: np.void) -> None:
         covariance[PUMP_SCALE, PUMP_SCALE] += added
 
 
-@kernel
+@subkernel
 def _wander_loss(minute: np.void, well: np.void, own: np.void) -> None:
     mean, covariance, minutes = own["mean"], own["covariance"], minute["ticks"] / TICKS_PER_MINUTE
     rate, wander = circulating_rate(own, well["flow_m3_h"]), _STEADY_WANDER_SHARE * mean[SHARE]
@@ -187,7 +187,7 @@ def _wander_loss(minute: np.void, well: np.void, own: np.void) -> None:
                 covariance[unknown, unknown] += minutes * (_STATIC_WANDER_SHARE * rate) ** 2
 
 
-@kernel
+@subkernel
 def see_pits(minute: np.void, own: np.void, pulls: np.ndarray) -> None:
     mean, covariance = own["mean"], own["covariance"]
     noise = minute["pit_variance"] + (_LINES_TIMING_SHARE * minute["slowness"] * minute["refill_m3"]) ** 2
@@ -207,7 +207,7 @@ def see_pits(minute: np.void, own: np.void, pulls: np.ndarray) -> None:
     own["weight"] *= fit
 
 
-@kernel
+@subkernel
 def keep_physical(own: np.void) -> None:
     """A loss cannot exceed what is pumped, plus what the annulus can drop."""
     kalman.keep_within(own, SHARE, 0.0, 1.0)

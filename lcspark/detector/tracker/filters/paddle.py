@@ -21,7 +21,7 @@ from lcspark.detector.tracker.filters.unknowns import (
     is_losing,
 )
 from lcspark.domain.grid import TICKS_PER_MINUTE
-from lcspark.domain.support.kernels import kernel
+from lcspark.domain.support.kernels import subkernel
 from lcspark.signals.balance.activity import LONGEST_CONNECTION_MINUTES, in_circuit
 from lcspark.signals.balance.sheet import METERED
 
@@ -51,7 +51,7 @@ _REFILL_DOUBT_RATIO = 2
 _FOULED_SHARE, _FOULED_MINUTES, _BLOCKED_MINUTES = 0.06, 4, 2
 
 
-@kernel
+@subkernel
 def begin(tick: np.void, own: np.void) -> None:
     zero = min(max(tick["returns_zero"] / tick["returns_level"], 0.0), _MOST_ZERO)
     if tick["last_stop_minutes"] > 0 or zero > 0:
@@ -67,37 +67,37 @@ def begin(tick: np.void, own: np.void) -> None:
     kalman.reset(own, CURVE, _USUAL_CURVE, _CURVE_SPREAD)
 
 
-@kernel
+@subkernel
 def gain_of(own: np.void) -> float:
     return max(own["mean"][FULL] + own["mean"][FOULING] - own["mean"][ZERO], 0.0)
 
 
-@kernel
+@subkernel
 def _left_open(own: np.void, share: float) -> float:
     """The part of its opening that a loss of this share of the flow leaves."""
     return (1 - share) * (1 + own["mean"][CURVE] * share)
 
 
-@kernel
+@subkernel
 def _risen(own: np.void) -> float:
     return max(own["mean"][FULL] + own["mean"][FOULING] - 1, 0.0)
 
 
-@kernel
+@subkernel
 def share_from_baseline(own: np.void) -> float:
     """The share lost, without the part that rests on the paddle having come to read higher than before the onset."""
     mean = own["mean"]
     return mean[SHARE] - _risen(own) / (1 - mean[ZERO]) * (1 - mean[SHARE]) / (1 - mean[CURVE])
 
 
-@kernel
+@subkernel
 def fouled_share(own: np.void) -> float:
     """The share lost that would close the paddle as far as it is taken to be fouled."""
     mean = own["mean"]
     return min(max(-mean[FOULING] / max(mean[FULL] - mean[ZERO], _LEAST_SLOPE), 0.0), 1.0)
 
 
-@kernel
+@subkernel
 def uncover_gain(own: np.void, has_faded: bool, established: float, denied: float) -> None:
     """As a loss stops. It hid the gain, and if that seems to have risen, it was the returns coming back."""
     mean = own["mean"]
@@ -112,7 +112,7 @@ def uncover_gain(own: np.void, has_faded: bool, established: float, denied: floa
     own["covariance"][FOULING, FOULING] += ((1 - denied) * stays_down) ** 2
 
 
-@kernel
+@subkernel
 def wander(minute: np.void, well: np.void, own: np.void) -> None:
     mean, covariance, minutes = own["mean"], own["covariance"], minute["ticks"] / TICKS_PER_MINUTE
     per_flow_change = _GAIN_PER_FLOW_CHANGE if minute["metered"] else _UNMETERED_GAIN_PER_FLOW_CHANGE
@@ -126,7 +126,7 @@ def wander(minute: np.void, well: np.void, own: np.void) -> None:
         covariance[ZERO, ZERO] += minutes * _ZERO_WANDER**2
 
 
-@kernel
+@subkernel
 def see_returns(minute: np.void, well: np.void, own: np.void, slopes: np.ndarray, pulls: np.ndarray) -> None:
     mean, covariance = own["mean"], own["covariance"]
     refilling = minute["stop_hours"] / minute["pumped_m3"] if minute["pumped_m3"] else 0.0  # a share for each m3/h
@@ -165,7 +165,7 @@ def see_returns(minute: np.void, well: np.void, own: np.void, slopes: np.ndarray
     kalman.keep_within(own, FOULING, mean[ZERO] - mean[FULL], math.inf)
 
 
-@kernel
+@subkernel
 def _correct(own: np.void, surprise: float, variance: float, slopes: np.ndarray, pulls: np.ndarray) -> None:
     """An upset is passed over at first. If it lasts, one unknown is moved to account for it."""
     lasting, loss_shows = own["tallies"][SURGED], slopes[SHARE] < -_LEAST_SLOPE

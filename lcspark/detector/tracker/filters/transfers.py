@@ -17,7 +17,7 @@ from lcspark.detector.tracker.filters.unknowns import (
     is_held,
     is_losing,
 )
-from lcspark.domain.support.kernels import kernel
+from lcspark.domain.support.kernels import subkernel
 
 _NOTICED_M3 = 2.0  # the crew makes up no loss smaller than this
 HELD_SPREAD_SHARE = 0.08  # under a held level, the feed is out by this share of the loss
@@ -35,17 +35,17 @@ _TRANSFER_M3_H, _TRANSFER_SPREAD_M3_H, _MAKE_UP_RATIO = 10.0, 18.0, 1.5  # the r
 _BYPASSED_GAIN, _BYPASSED_BEGINS, _BYPASSED_ENDS = 0.22, 1 / 8, 1 / 120
 
 
-@kernel
+@subkernel
 def returns_tell(minute: np.void, own: np.void) -> bool:
     return minute["returns_ticks"] > 0 and not minute["returns_unproven"] and paddle.gain_of(own) > _BYPASSED_GAIN
 
 
-@kernel
+@subkernel
 def noticed(own: np.void) -> float:
     return min(max(own["mean"][LOST], 0.0) / _NOTICED_M3, 1.0)
 
 
-@kernel
+@subkernel
 def transfer_chances(minute: np.void, well: np.void, own: np.void, chances: np.ndarray) -> None:
     """Fill in those of the other states of the transfers."""
     is_bypassed = minute["has_paddle"] and not minute["tank_ticks"] and not returns_tell(minute, own)
@@ -61,14 +61,14 @@ def transfer_chances(minute: np.void, well: np.void, own: np.void, chances: np.n
     chances[own["transfer"]] = 0.0
 
 
-@kernel
+@subkernel
 def _is_a_leap(minute: np.void, well: np.void, own: np.void) -> bool:
     """With no paddle to say otherwise, mud leaving at near the pumps' pace in a loss is that loss, grown."""
     is_fast = -own["mean"][TRANSFER] > _LEAP_SHARE * well["flow_m3_h"]
     return is_fast and is_losing(own["loss"]) and minute["pumping_ticks"] > 0 and not minute["has_paddle"]
 
 
-@kernel
+@subkernel
 def switch_transfer(after: int, minute: np.void, well: np.void, own: np.void) -> None:
     rate = circulating_rate(own, well["flow_m3_h"])
     if after == NO_TRANSFER:
@@ -85,7 +85,7 @@ def switch_transfer(after: int, minute: np.void, well: np.void, own: np.void) ->
         kalman.reset(own, TRANSFER, _TRANSFER_M3_H + make_up, _TRANSFER_SPREAD_M3_H + make_up)
 
 
-@kernel
+@subkernel
 def weigh_transfer(minute: np.void, well: np.void, own: np.void) -> None:
     """A Gaussian has tails on both sides, but mud that is being added cannot leave. And no crew dumps it in a loss."""
     if own["transfer"] == REMOVING:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lcspark.domain.support.kernels import kernel
+from lcspark.domain.support.kernels import subkernel
 
 (
     LEVEL,  # m3 in the pits
@@ -42,16 +42,16 @@ FILTER = np.dtype(
 )
 
 
-@kernel
+@subkernel
 def is_losing(loss: int) -> bool:
     return loss >= STEADY
 
 
-@kernel
+@subkernel
 def is_held(loss: int) -> bool:
     return loss >= HELD
 
 
-@kernel
+@subkernel
 def is_changing(loss: int) -> bool:
     return loss in (CHANGING, HELD_CHANGING)
