@@ -32,6 +32,7 @@ FILES = SeriesTable(
             ("first_time", tables.TIME),
             ("last_time", tables.TIME),
             ("recorded", tables.TIME),
+            ("has_zone", pa.bool_()),
         ]
     ),
 )
@@ -81,6 +82,7 @@ class Taken(BaseModel, frozen=True):
     wells: tuple[str, ...]
     rows: int
     rows_left_out: int
+    has_zone: bool | None = None  # format 1 did not record it
     checksum: float  # of the values, without their times
     varies: bool = True  # its pits or returns do
     first: int
@@ -168,5 +170,6 @@ def list_sources(lake: Lake, sources: Mapping[str, SourceRecord]) -> tuple[DataF
         if taken := record.taken:
             row |= {"notes": "\n".join(taken.notes) or None, "wells": "\n".join(taken.wells), "rows": taken.rows}
             row |= {"rows_left_out": taken.rows_left_out, "first_time": taken.first, "last_time": taken.last}
+            row["has_zone"] = taken.has_zone
         rows.append(row)
     return (FILES.write(lake.files, pa.Table.from_pylist(rows, FILES.schema)),) if rows else ()

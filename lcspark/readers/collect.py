@@ -44,6 +44,7 @@ class Found(Generic[Readings]):
 
     wells: dict[str, Readings] = field(default_factory=dict)  # by name, in order
     zones: dict[str, str] = field(default_factory=dict)  # for the wells that were read with one
+    zoneless: set[str] = field(default_factory=set)  # wells with times that gave none, and are kept as written
     notes: list[str] = field(default_factory=list)  # what was left out or assumed: show these
     refused: dict[str, str] = field(default_factory=dict)  # bad files, with the reason: show these, and exit 2
     skipped: dict[str, str] = field(default_factory=dict)  # files in a folder that are not rig logs
@@ -77,7 +78,7 @@ def read_any_length(
 
 def _as_tables(found: Found[WellReadings]) -> Found[pa.Table]:
     wells = {name: well.whole() for name, well in found.wells.items()}
-    return Found(wells, found.zones, found.notes, found.refused, found.skipped)
+    return Found(wells, found.zones, found.zoneless, found.notes, found.refused, found.skipped)
 
 
 def _read_files(
@@ -142,6 +143,8 @@ def _collect(
             tables[well][str(plan.source)].append(table)
             if plan.timezone:
                 found.zones[well] = plan.timezone
+        if not tally.has_zone:
+            found.zoneless.update(well for well, _ in read)
         notes.add(str(plan.source), plan.notes, tally)
     found.notes = [f"{some_of(files)}: {note}" for note, files in notes.files_by_note().items()]
     for well in sorted(tables):
@@ -165,6 +168,8 @@ def _join_copies(found: Found[WellReadings], by_file: Mapping[str, Plan]) -> Non
         found.wells[well] = joined_copies(well, [found.wells.pop(log.well) for log in reversed(logs)])
         if zones := [found.zones.pop(log.well) for log in logs if log.well in found.zones]:
             found.zones[well] = zones[0]
+        if any(log.well in found.zoneless for log in logs):
+            found.zoneless.add(well)
         outdated = {f"{by_file[log.well].source}: {folder_note(log.well)}" for log in logs if log.well != well}
         found.notes = [note for note in found.notes if note not in outdated]
         found.notes.append(f"{some_of([str(by_file[log.well].source) for log in logs[1:]])}: {copy_note(well)}")

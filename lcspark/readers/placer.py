@@ -74,6 +74,7 @@ class Placer:
         return count if count < _MAX_ROWS_HELD else 0
 
     def _readings(self, rows: Rows) -> Iterator[pa.Table]:
+        self._tally.has_zone |= self._zone is not None or bool(rows.utc.any())
         wells = rows_by_well(rows.well)
         for place, which in wells:
             its = rows.at(which) if len(wells) > 1 else rows

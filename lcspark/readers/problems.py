@@ -43,6 +43,7 @@ class Tally:
     blanked: Counter[str] = field(default_factory=Counter)  # cells that were not numbers, by channel
     examples: dict[str, str] = field(default_factory=dict)  # the first such text, by reason or channel
     remarks: list[str] = field(default_factory=list)
+    has_zone: bool = False  # from its times or an option; without one they are kept as written
 
     def drop(self, reason: str, count: int, example: object = None) -> None:
         if count:
@@ -56,6 +57,7 @@ class Tally:
         self.blanked += other.blanked
         self.examples = other.examples | self.examples
         self.remarks += other.remarks
+        self.has_zone |= other.has_zone
 
     def such_as(self, key: str) -> str:
         return f", such as {self.examples[key]}" if key in self.examples else ""

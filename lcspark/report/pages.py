@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -40,7 +40,7 @@ from lcspark.report.plots.tracks import plot_data, plot_series
 from lcspark.report.rehearsal import Rehearsal
 from lcspark.report.rendering import environment, write_page
 from lcspark.report.verdicts import said_on, store_facts
-from lcspark.report.well import Period, Well
+from lcspark.report.well import Period, Well, counts_though_ballooning
 from lcspark.workflows import similar
 from lcspark.workflows.context.placing import well_contexts
 from lcspark.workflows.labels.verdicts import JUDGED_EVENTS
@@ -75,9 +75,11 @@ def write_scan_report(
     units: UnitSystem,
     notes: Sequence[str],
     refused: Mapping[str, str],
+    zoneless: Container[str] = (),
 ) -> None:
     """One file: the wells ranked, then each well with its events. `refused` has the reason for each unread file."""
-    wells, detail = list(map(Well, histories)), min(_WELLS_IN_FULL_DETAIL / max(len(histories), 1), 1)
+    wells = [Well(history, zoneless=zoneless) for history in histories]
+    detail = min(_WELLS_IN_FULL_DETAIL / max(len(histories), 1), 1)
     ranked = _ranked([(well, well.whole) for well in wells])
     unread = list(filter(need_in, notes))
     write_page(
@@ -109,13 +111,13 @@ def write_field_report(
     _check(timezone, hours)
     contexts, now = well_contexts(lake), microseconds(datetime.now(UTC))
     histories, model, wells = lake_histories(lake, contexts), model or promoted_model(lake), []
+    files = lake.read(FILES.name, FILES.schema).to_pylist()
     steps = (1 + _STEPS_A_PAGE) * len(histories)
     with _threads() as threads:
-        for well in threads.map(partial(Well, zone=timezone), histories):
+        for well in threads.map(partial(Well, zone=timezone, zoneless=_zoneless(files)), histories):
             wells.append(well)
             progress(len(wells), steps)
-    alike, files = _alike(wells), lake.read(FILES.name, FILES.schema).to_pylist()
-    needs = _needs(files)
+    alike, needs = _alike(wells), _needs(files)
 
     # One rig's clock set years ahead must not push every other well out of the morning's view.
     ends = [well.newest for well in wells]
@@ -154,7 +156,7 @@ def write_field_report(
         start=start,
         end=end,
         age=now - end,
-        zone=min(zones) if len(zones) == 1 else "UTC",
+        zone=zones.pop() if len(zones) == 1 else "UTC",
         latest=_ranked([(well, well.totals(start, end)) for well in active]),
         whole=_ranked([(well, well.whole) for well in wells]),
         unscored_wells=[
@@ -175,6 +177,11 @@ def write_field_report(
         suspected=sum(well.whole.suspected for well in wells),
         suspected_m3=sum(well.whole.suspected_m3 for well in wells),
     )
+
+
+def _zoneless(files: Sequence[Row]) -> set[str]:
+    without = (file for file in files if file["fate"] == "ingested" and file["has_zone"] is False)
+    return {well for file in without for well in file["wells"].splitlines()}
 
 
 def _needs(files: Sequence[Row]) -> dict[str, dict[Need, str]]:
@@ -250,6 +257,7 @@ def _templates(system: UnitSystem, page_of: Callable[[Well], str], lake: str | N
         "lake": lake,
         "by_day": by_day,
         "odd_pit_gap_m3": odd_pit_gap_m3,
+        "counts_though_ballooning": counts_though_ballooning,
         "said_on": said_on,
         "state_colours": STATE_COLOURS,
     }

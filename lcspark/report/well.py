@@ -1,6 +1,7 @@
 """A well's totals, and the state of its sensors. It is small, so the field page can hold every well's."""
 
 from collections import Counter, defaultdict
+from collections.abc import Container
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -28,6 +29,7 @@ class Period:
     events: list[Row]  # those that were under way, dismissed ones too
     open_events: list[Row]  # those that call for attention at its end, however long before they began
     volume_m3: float
+    ballooning_m3: float  # the part of `volume_m3` that looks like ballooning, until it is confirmed
     suspected_m3: float
     slow_loss_m3: float  # from the pits, outside any event
     scored_us: int
@@ -59,8 +61,11 @@ class Period:
 
 
 class Well:
-    def __init__(self, history: History, zone: str | None = None) -> None:
-        self.history, self.name, self.zone = history, history.well, zone or history.settings.timezone
+    def __init__(self, history: History, zone: str | None = None, zoneless: Container[str] = ()) -> None:
+        """`zoneless` are the wells whose files give no zone. Unless one is asked for, their times name none."""
+        self.history, self.name, self.is_zoneless = history, history.well, history.well in zoneless
+        is_as_written = self.is_zoneless and history.settings.timezone == "UTC"
+        self.zone = zone or (None if is_as_written else history.settings.timezone)
         self.first_reading, self.newest = history.first + BIN_US, max(history.last, history.last_reading)
         # Only letters and digits of the name reach a path. The digest keeps apart names that then look alike.
         self.key = page_key(self.name)
@@ -82,6 +87,8 @@ class Well:
                 events.append(event)
                 share = (min(finish, end) - max(onset, start)) / (finish - onset) if finish > onset else 1
                 volumes[event["counts_as"]] += event["volume_m3"] * share
+                if counts_though_ballooning(event):
+                    volumes["ballooning"] += event["volume_m3"] * share
         lengths = self.statuses.lengths(start, end)
         read_to = int(np.clip(history.last_reading, history.last, max(end, history.last)))
         lengths[NOT_SCORED_YET] = read_to - max(history.last, start)
@@ -97,6 +104,7 @@ class Well:
             events=events,
             open_events=[event for event in history.events if _calls_for_attention(event, end)],
             volume_m3=volumes["loss"],
+            ballooning_m3=volumes["ballooning"],
             suspected_m3=volumes["suspected"],
             slow_loss_m3=self._slow_loss_m3(start, end),
             scored_us=scored,
@@ -136,6 +144,10 @@ class Well:
 
     def minutes_to_alarm(self, event: Row) -> float:
         return (microseconds(event["alarm_time"]) - self.history.span(event)[0]) / MINUTE_US
+
+
+def counts_though_ballooning(event: Row) -> bool:
+    return bool(event["ballooning"]) and event["counts_as"] == "loss" and event["verdict"] != "confirmed"
 
 
 def _calls_for_attention(event: Row, now: int) -> bool:

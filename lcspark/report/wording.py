@@ -28,10 +28,10 @@ _REASONS = {
     "no_returns_expected": "no returns expected",
     "no_returns_yet": "no returns seen yet (riserless, or a total loss)",
     "tripping": "tripping with no trip tank",
-    "no_bit_depth": "tripping with no bit depth to hold the trip tank against",
+    "no_bit_depth": "tripping with no bit depth to compare with the trip tank",
     "log_too_slow": "readings over 5 minutes apart",
-    "no_sound_sensor": "no sound pit or returns sensor",
-    "pumps_unknown": "returns stopped, pumps not known",
+    "no_sound_sensor": "no working pit or returns sensor",
+    "pumps_unknown": "returns stopped, and it is not known if the pumps were on",
     NOT_SCORED_YET: "waiting for the nightly run",
     NO_READINGS_SINCE: "readings have stopped",
 }
@@ -85,9 +85,10 @@ def age(length_us: float) -> str:
 
 
 @lru_cache(maxsize=4096)  # a page gives each event's times several times
-def clock(time: datetime | int, zone: str) -> str:
+def clock(time: datetime | int, zone: str | None) -> str:
+    """With no zone, it is the time as the files wrote it."""
     moment = time if isinstance(time, datetime) else moment_at(time)
-    return moment.astimezone(ZoneInfo(zone)).strftime("%Y-%m-%d %H:%M %Z")
+    return moment.astimezone(ZoneInfo(zone or "UTC")).strftime("%Y-%m-%d %H:%M %Z" if zone else "%Y-%m-%d %H:%M")
 
 
 @cache

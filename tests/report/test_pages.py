@@ -44,7 +44,7 @@ def test_the_field_page_ranks_the_last_day_and_says_what_could_not_be_scored(fie
     assert "silent 0.0 m³ 0 6 h 18 h readings have stopped 18 h" in wells
     assert HOSTILE in part(text, "Still open at", "Wells, by")
     assert "2025-03-02 05:0" in text and "JST" in text
-    assert "gains are not alarmed. This is not a well-control system" in text
+    assert "a pit gain raises no alarm. This is not a well-control system" in text
 
 
 def test_an_event_left_open_before_the_period_is_still_counted_as_open(run_cli, reported, tmp_path):
@@ -214,3 +214,23 @@ def test_the_demo_runs_without_java_and_again_and_spares_other_data(run_cli, tmp
         run_cli("ingest", tmp_path / "real.csv", "--lake", tmp_path / folder / "lake")
         assert run_cli("demo", "--out", tmp_path / folder)[0] == 2
         assert "real" in run_cli("sql", "SELECT DISTINCT well FROM readings", "--lake", tmp_path / folder / "lake")[1]
+
+
+def test_times_that_give_no_zone_are_not_called_utc(run_cli, reported, tmp_path):
+    (files := tmp_path / "in").mkdir()
+    (files / "bare.csv").write_text(as_csv(steady_well("bare", 1, start=START.tz_localize(None))))
+    (files / "zoned.csv").write_text(as_csv(steady_well("zoned", 1)))
+    (files / "long.csv").write_text("well,time,tag,value,unit\nlong,2025-03-01 00:10:05,TVA,50,m3\n")
+    run_cli("scan", files, "--out", tmp_path)
+    text = Page(tmp_path / "report.html").text
+    assert "bare 2025-03-01 00:00 to 2025-03-01 00:59 Files give no time zone" in text
+    assert "zoned 2025-03-01 00:00 UTC to" in text
+
+    run_cli("ingest", files, "--lake", lake := tmp_path / "lake")
+    run_cli("nightly", "--lake", lake, "--no-spark")
+    assert "Files of bare, long give no time zone, so their times are shown as written" in reported(lake)
+    assert "00:00 to 2025-03-01 00:59 Files" in Page(next(tmp_path.glob("report/wells/bare-*"))).text
+    assert "their times were taken as UTC" in reported(lake, "--timezone", "Asia/Tokyo")
+    run_cli("ingest", files, "--lake", lake, "--timezone", "Asia/Tokyo")
+    run_cli("nightly", "--lake", lake, "--no-spark")
+    assert "no time zone" not in reported(lake)

@@ -201,3 +201,13 @@ def test_every_column_and_named_query_is_documented(lake, run_cli):
 def test_a_filter_on_a_column_with_no_statistics_misses_no_row(field_lake, condition):
     counted = sql(f"SELECT sum(({condition})::INT) AS rows FROM events", field_lake).rows[0]
     assert len(sql(f"FROM events WHERE {condition}", field_lake)) == counted > 0
+
+
+def test_oilfield_units_name_the_columns_that_stay_metric(field_lake, run_cli):
+    query = """SELECT peak_probability, count(*) AS n, sum(volume_m3), sum(volume_m3) AS lost,
+                      sum(volume_m3) AS lost_m3, 6.29 * sum(volume_m3) AS own_bbl FROM events GROUP BY ALL"""
+    assert "units: sum(volume_m3), lost. " in run_cli("sql", query, "--lake", field_lake, "--units", "oilfield")[2]
+    with pytest.warns(UserWarning, match="not converted"):
+        sql(query, field_lake, units="oilfield")
+    for quiet in ((query,), ("coverage", "--units", "oilfield")):
+        assert "not converted" not in run_cli("sql", *quiet, "--lake", field_lake)[2]

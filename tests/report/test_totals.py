@@ -94,7 +94,7 @@ def test_an_open_event_is_at_the_top_and_one_out_of_sight_leaves_on_a_verdict(fi
     assert at_the_top(field) == ["ongoing", "unseen"]
     assert "2 still open: 1 ongoing, 1 out of sight" in reported(field)[1]
     page = Page(next(field.lake.with_name("report").glob("wells/ongoing-*"))).text
-    assert "80% interval 3.0 to 60.0 m³ Pits showed 0.2 m³; the rest is inferred" in page
+    assert "80% interval 3.0 to 60.0 m³ Pits showed 0.2 m³; the rest is estimated" in page
     assert "Peak rate 99.0 m³/h Latest rate 7.5 m³/h" in page and "Still open at" in page
     field.run("label", "--confirm", field.ids["unseen"], "--confirm", field.ids["ongoing"])
     assert at_the_top(field) == ["ongoing"]
@@ -148,3 +148,13 @@ def test_the_closing_line_gives_suspected_events_apart(likely, suspected, expect
     day = {"well": "A", "hours_scored": 24, "events": likely, "volume_m3": 10 * likely}
     day |= {"suspected_events": suspected, "suspected_volume_m3": suspected / 2}
     assert summarise(pa.Table.from_pylist([day], DAILY)).startswith(expected)
+
+
+def test_a_total_says_how_much_of_it_may_be_ballooning_until_a_verdict(tmp_path, run_cli, monkeypatch):
+    row = Event.row
+    monkeypatch.setattr(Event, "row", lambda *given: row(*given) | {"ballooning": True, "volume_m3": 10.0})
+    add(field := Field(tmp_path, run_cli), steady_well("A", 2, (1, 0.2, 0.6)))
+    assert "10.0 m³ mud lost; 10.0 m³ of it may be ballooning" in reported(field)[1]
+    assert "looks like ballooning, but it counts" in Page(next(tmp_path.glob("report/wells/*"))).text
+    field.run("label", "--confirm", sql("FROM events", field.lake).event_id[0])
+    assert "10.0 m³ mud lost 1 loss event" in reported(field)[1]

@@ -53,6 +53,8 @@ def scan(
         if report:
             from lcspark.report import write_scan_report
 
-            write_scan_report(result.histories, chosen, out / "report.html", report_units, notes, found.refused)
+            write_scan_report(
+                result.histories, chosen, out / "report.html", report_units, notes, found.refused, found.zoneless
+            )
     say(f"{summarise(result.daily)}. {still_open(result.histories)}Written to {out}")
     found.check()

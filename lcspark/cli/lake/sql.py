@@ -46,7 +46,7 @@ def sql(
     chosen = form or _BY_SUFFIX.get(Path(out or "").suffix.lower(), "table")
     if chosen == "parquet" and not out and sys.stdout.isatty():
         raise InputError("Parquet is not text; add --out FILE, or redirect the output")
-    with storage_failures_reported(), run_query(Lake(lake), query, parameter, units) as batches:
+    with storage_failures_reported(), run_query(Lake(lake), query, parameter, units, warn) as batches:
         if out:
             with file_for(out) as path, whole_file(path) as file:
                 count, is_all = write_rows(batches, chosen, file)

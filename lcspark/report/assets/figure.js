@@ -113,6 +113,7 @@ function figureOf(plot) {
 
 // Plotly knows no time zones, so a view is drawn on the offset that holds at its middle, and says which that is.
 function offsetAt(time, timeZone) {
+  if (!timeZone) return { seconds: 0, name: "as in the files" };
   const name = new Intl.DateTimeFormat("en", { timeZone, timeZoneName: "longOffset" }).format(time * 1000);
   const [, sign = "+", hours = "00", minutes = "00"] = name.match(/([+-])(\d\d):(\d\d)/) ?? [];
   return { seconds: Number(sign + 60) * (60 * hours + Number(minutes)), name: `UTC${sign}${hours}:${minutes}`.replace("+00:00", "") };

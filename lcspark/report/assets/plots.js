@@ -65,7 +65,7 @@ function read(plot, time) {
   status.textContent = `${time ? clockText(plot, time) : "Times are"} ${plot.offset.name}. `;
   const near = (view[1] - view[0]) / 200, under = time && well.events.find((it) => it.onset - near <= time && time <= it.end + near);
   if (under && under !== plot.event) add(status, "a", { href: `#${under.id}`, textContent: "Open this event" });
-  else if (plot.thinnedSeconds) add(status, "mark", { textContent: `Thinned: a step spans all readings of up to ${minutes} min` });
+  else if (plot.thinnedSeconds) add(status, "mark", { textContent: `Thinned: each step covers up to ${minutes} min of readings` });
   else if (!time) add(status, "span", { className: "screen", textContent: "Drag or pinch to zoom. Point or tap to read." });
 }
 

@@ -61,7 +61,7 @@
     change(Object.fromEntries(Object.entries(kept).map(([id, it]) => [id, { ...it, isSaved: true }])));
   };
   bar.querySelector("[name=forget]").onclick = () => {
-    if (confirm("Forget the verdicts in this browser? Those in the lake stay.")) change(Object.fromEntries(Object.keys(kept).map((id) => [id, null])));
+    if (confirm("Clear the verdicts in this browser? Those in the lake stay.")) change(Object.fromEntries(Object.keys(kept).map((id) => [id, null])));
   };
 
   addEventListener("message", ({ source, data }) => {

@@ -104,7 +104,7 @@ PIT_EXPECTED = Track(
     heading=_TWO_LINE_HEADING,
 )
 RETURNS = Track(
-    "Returns against the pumps",
+    "Returns, share of expected",
     {"returns_pct_of_expected": ("— measured", _band(_AMBER)), "returns_expected": ("╌ expected", _dashed(_INK))},
     least=10,
     height=_TALL,

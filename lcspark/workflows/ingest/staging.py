@@ -152,6 +152,7 @@ class Staging:
             wells=tuple(written),
             rows=tally.rows,
             rows_left_out=tally.dropped.total(),
+            has_zone=tally.has_zone,
             checksum=copied.checksum,
             varies=copied.varies,
             first=min(file.first for file in files),

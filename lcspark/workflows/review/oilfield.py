@@ -1,6 +1,7 @@
 """A query's rows in oilfield units. A column is converted by the unit in its name, and renamed."""
 
 import re
+from collections.abc import Container
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -44,6 +45,17 @@ def in_oilfield_units(rows: pa.RecordBatchReader) -> pa.RecordBatchReader:
         return pa.record_batch(columns, schema=schema)
 
     return pa.RecordBatchReader.from_batches(schema, map(converted, rows))
+
+
+def without_units(schema: pa.Schema, stored_names: Container[str]) -> list[str]:
+    """The columns of decimals that a query has made, and named with no unit that we know."""
+    endings = tuple(f"_{_in_a_name(unit)}" for unit, _ in OILFIELD.values())
+    return [
+        field.name
+        for field in schema
+        if pa.types.is_floating(field.type)
+        and not (_change(field)[1] or field.name in stored_names or field.name.endswith(endings))
+    ]
 
 
 def _change(field: pa.Field) -> tuple[pa.Field, float | None]:

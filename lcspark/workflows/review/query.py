@@ -3,7 +3,8 @@
 import itertools
 import re
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
@@ -18,10 +19,11 @@ from lcspark.domain.times import DAY_US
 from lcspark.lake import Lake
 from lcspark.lake.catalog import candidate_tables, schema_of
 from lcspark.lake.tables import NothingScored, storable
-from lcspark.workflows.review.oilfield import in_oilfield_units
+from lcspark.workflows.review.oilfield import in_oilfield_units, without_units
 
 if TYPE_CHECKING:
     import pandas as pd
+    from pyarrow.dataset import Dataset
 
 Parameters = Sequence[object] | Mapping[str, object] | None
 _VIEWS = ("judged_events", "judged_daily", "drilled_metres", "onsets")
@@ -43,13 +45,17 @@ def named_queries() -> dict[str, str]:
 
 def sql(query: str, lake: str | Path, parameters: Parameters = None, *, units: UnitSystem = "metric") -> "pd.DataFrame":
     """The rows of a SELECT, or of a named query. `parameters` fill each `?` or `$name`, so a well's name stays text."""
-    with run_query(Lake(lake), query, parameters, units) as rows:
-        return rows.read_all().to_pandas()
+    notes: list[str] = []
+    with run_query(Lake(lake), query, parameters, units, notes.append) as rows:
+        frame = rows.read_all().to_pandas()
+    for note in notes:
+        warnings.warn(note, stacklevel=2)
+    return frame
 
 
 @contextmanager
 def run_query(
-    lake: Lake, query: str, parameters: Parameters = None, units: UnitSystem = "metric"
+    lake: Lake, query: str, parameters: Parameters, units: UnitSystem, warn: Callable[[str], None]
 ) -> Iterator[pa.RecordBatchReader]:
     """The rows, a batch at a time. The query sees the lake's tables, and no file, extension or network."""
     if units not in get_args(UnitSystem):
@@ -60,8 +66,8 @@ def run_query(
     values = parameters.values() if isinstance(parameters, Mapping) else parameters or ()
     if any(isinstance(text, str) and storable(text) != text for text in (query, *values)):
         raise InputError("the query holds bytes that are not UTF-8; set the terminal or the script to UTF-8")
-    query = named.get(query.strip(), query)
-    tables = _table_names(lake)
+    is_own, query = query.strip() not in named, named.get(query.strip(), query)
+    tables, stored_names = _table_names(lake), set[str]()
     with tempfile.TemporaryDirectory() as spill, _connect(spill) as database:
         try:
             statements = database.extract_statements(query)
@@ -72,6 +78,7 @@ def run_query(
             wanted = [name for name in tables if _is_named(name, query)]
             for name, table in _opened(lake, wanted or [it for it in tables if it in _VIEWS or lake.has(it)]):
                 database.register(name, table)
+                stored_names.update(table.schema.names)
             result = database.sql(query, params=parameters).arrow(_BATCH_ROWS)  # `to_arrow_reader` is not in DuckDB 1.4
         except duckdb.CatalogException as error:
             if "events" not in tables and re.search(rf"(?i)name (scores|events|daily|{'|'.join(_VIEWS)}) ", str(error)):
@@ -79,8 +86,14 @@ def run_query(
             raise InputError(f"{error}\nThe lake's tables are: {', '.join(tables)}") from None
         except duckdb.Error as error:
             raise InputError(str(error)) from None
+        rows = _plain_rows(result)
+        if units == "oilfield" and is_own and (unconverted := without_units(rows.schema, stored_names)):
+            warn(
+                f"not converted to oilfield units: {', '.join(unconverted)}. A column is converted if its name ends in "
+                "its metric unit, as in `sum(volume_m3) AS lost_m3`"
+            )
         try:
-            yield in_oilfield_units(_plain_rows(result)) if units == "oilfield" else _plain_rows(result)
+            yield in_oilfield_units(rows) if units == "oilfield" else rows
         except OverflowError:
             raise InputError("a time in the result, such as 'infinity', cannot be written; cast it to TEXT") from None
 
@@ -113,7 +126,7 @@ def _connect(spill: str) -> duckdb.DuckDBPyConnection:
     return database
 
 
-def _opened(lake: Lake, names: Sequence[str]) -> Iterator[tuple[str, object]]:
+def _opened(lake: Lake, names: Sequence[str]) -> Iterator[tuple[str, "pa.Table | Dataset"]]:
     """A table of context that has not been loaded is empty, so that the named queries need none."""
     if wanted := [name for name in names if name in _VIEWS]:
         from lcspark.workflows.review.views import Views

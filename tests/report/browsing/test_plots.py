@@ -67,7 +67,7 @@ def test_what_was_lost_can_be_read_off_a_plot_and_a_smaller_gap_in_the_pits_is_e
     page.mouse.move(*spot(plot, event.last_seen_time.tz_localize(None)))
     gap = reading(plot, "pit_explained") - reading(plot, "pit_volume")
     assert gap < event.volume_m3 / 1.5
-    told = re.search(r"The pits end ([\d.]+).m³ under .* Mud added", card.locator(".gap").inner_text())
+    told = re.search(r"pit volume is ([\d.]+).m³ below .* Mud added", card.locator(".gap").inner_text())
     assert float(told[1]) == pytest.approx(gap, abs=1)
     assert card_of(page, troubled, "dead meter")[0].locator(".gap").count() == 0
 
@@ -113,7 +113,7 @@ def test_ten_minutes_of_a_thirty_day_well_are_said_to_be_thinned(page, run_cli, 
     for _ in range(12):
         plot.get_by_role("button", name="Zoom in").click()
     assert minutes_shown(plot) == pytest.approx(10.5, abs=0.1)
-    expect(plot.locator(".status")).to_contain_text("Thinned: a step spans all readings of up to 10.7 min")
+    expect(plot.locator(".status")).to_contain_text("Thinned: each step covers up to 10.7 min of readings")
     heights = plot.evaluate(LINE, "spp")[:-1]
     assert heights[::2] == heights[1::2]  # level steps, with no slope that the readings never had
 

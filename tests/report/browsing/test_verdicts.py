@@ -43,7 +43,7 @@ def test_verdicts_on_several_wells_are_saved_as_one_file_that_label_takes(page, 
     run_cli("report", "--lake", lake, "--out", report, "--units", "oilfield")
     give(page, report, events["big"], "Confirm", Cause="fractures", Corrected="500", Comment=COMMENT, name="Åse")
     give(page, report, events["open"], "Unsure")
-    give(page, report, events["early"], "Dismiss").get_by_role("button", name="Take back").click()
+    give(page, report, events["early"], "Dismiss").get_by_role("button", name="Undo").click()
     wait_until_kept(page)
     give(page, report, events["twin"], "Dismiss")
     page.goto(address(report, events["big"]))
@@ -70,7 +70,7 @@ def test_verdicts_on_several_wells_are_saved_as_one_file_that_label_takes(page, 
     expect(card.locator("dd.comment")).to_have_text(COMMENT)
     expect(card.get_by_label("Cause")).to_have_value("fractures")
     expect(page.locator("#verdicts b")).to_have_text("1 verdict in this browser (1 not saved)")  # the lake has the rest
-    page.get_by_role("button", name="Forget them").click()
+    page.get_by_role("button", name="Clear them").click()
     expect(card.get_by_role("button", name="Confirm")).to_have_attribute("aria-pressed", "true")
 
 
