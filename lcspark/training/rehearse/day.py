@@ -13,7 +13,7 @@ from lcspark.detector.tracing import Traces
 from lcspark.domain.channels import M3_PER_BBL
 from lcspark.domain.grid import BIN_US
 from lcspark.domain.tables import EVENTS, TIME
-from lcspark.domain.times import ALWAYS, HOUR_US, MINUTE_US, between
+from lcspark.domain.times import ALWAYS, DAY_US, HOUR_US, MINUTE_US, between
 from lcspark.lake.catalog import REHEARSALS
 from lcspark.lake.intake import WellReadings
 from lcspark.lake.scoring import ScoredWell
@@ -61,6 +61,9 @@ class RehearsedDay:
         files = [file for file in self.readings.files if file.last >= first and file.first <= last]
         pieces = [between(piece, first, last) for piece in read_files(self.store, files)]
         readings = pa.concat_tables(pieces, promote_options="default").combine_chunks()
+        if first < (midnight := self.losses[0].onset // DAY_US * DAY_US):
+            state, first = detector.step(state, between(readings, first, midnight - 1))[0], midnight
+            readings = between(readings, first, last)
         traces = state.copy().tracer.trace(readings, state.settings)[1]
         background, limits, rows = Background(traces.ticks), _sensor_limits(traces), []
         for loss in self.losses:

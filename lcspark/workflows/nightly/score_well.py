@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from lcspark.detector import state as saved_form
 from lcspark.domain.channels import CHANNELS
 from lcspark.domain.errors import InputError
 from lcspark.domain.settings import WellSettings
+from lcspark.domain.support.ahead import one_ahead
 from lcspark.domain.times import ALWAYS, DAY_US, NEVER, between, times
 from lcspark.lake.intake import READINGS, WellReadings
 from lcspark.lake.scoring import RESULTS, SAVES, ScoredWell, scoring_tables
@@ -23,6 +25,10 @@ from lcspark.lake.series import SeriesWriter
 from lcspark.lake.store import Store
 from lcspark.workflows.engine import reason_for
 from lcspark.workflows.nightly.registry import model_files
+
+# A step and a save each have a fixed cost, and a late file is scored again from the save before it.
+_BETWEEN_SAVES_US = 4 * DAY_US
+_LONG_ROWS = 1_000_000  # from which a well may keep the others waiting, so reads, scores and writes on three threads
 
 
 @dataclass(frozen=True)
@@ -58,6 +64,12 @@ class Save(NamedTuple):
     state: bytes
     rows: dict[str, int]  # how many rows of each table were final by then
 
+    def goes_on_as(self, other: "Save") -> bool:
+        """Whether all that follows the other holds after this one too. They may have been saved more or less often."""
+        return (self.time, self.state) == (other.time, other.state) and all(
+            self.rows[key] == other.rows[key] for key in RESULTS
+        )
+
 
 def last_save(store: Store, folder: str, well: ScoredWell, latest: int) -> Save | None:
     files = [file for file in well.files["saves"] if file.first <= latest]
@@ -67,6 +79,17 @@ def last_save(store: Store, folder: str, well: ScoredWell, latest: int) -> Save 
     rows = {key: saves[key][-1].as_py() for key in RESULTS}
     rows["saves"] = sum(file.rows for file in files[:-1]) + saves.num_rows
     return Save(int(times(saves)[-1]), saves["state"][-1].as_py(), rows)
+
+
+def _steps(
+    state: detector.State, files: Iterator[pa.Table]
+) -> Iterator[tuple[pa.Table, detector.State, detector.Scored]]:
+    """Cut at the same UTC midnights in every run, so that a save can be held against an earlier run's."""
+    for rows in files:
+        starts = [0, *(np.flatnonzero(np.diff(times(rows) // _BETWEEN_SAVES_US)) + 1)]
+        for start, stop in pairwise([*starts, rows.num_rows]):
+            state, final = detector.step(state, chunk := rows.slice(start, stop - start))
+            yield chunk, state, final
 
 
 def _write(writers: dict[str, SeriesWriter], final: detector.Scored, time: int, state: detector.State) -> Save:
@@ -118,13 +141,14 @@ class WellScoring:
         else:
             state, first = detector.start(self.well, model, self.settings), ALWAYS
         readings, kept_events = 0, writers["events"].rows
-        for chunk in self._chunks(first):
-            state, final = detector.step(state, chunk)
+        ahead = one_ahead if self.weight >= _LONG_ROWS else iter
+        steps = ahead(_steps(state, ahead(self._files_from(first))))
+        for chunk, state, final in steps:
             readings += chunk.num_rows
             save = _write(writers, final, int(times(chunk)[-1]), state)
-            if save.time >= self.until and save == self._last_save(save.time):
+            if save.time >= self.until and (old := self._last_save(save.time)) and save.goes_on_as(old):
                 for key, writer in writers.items():
-                    writer.keep_rows(old_files[key], save.rows[key], NEVER)
+                    writer.keep_rows(old_files[key], old.rows[key], NEVER)
                 break
         else:
             provisional = detector.flush(state)
@@ -145,11 +169,7 @@ class WellScoring:
         """Of those from earlier runs."""
         return last_save(self.store, self.folder, self.before, latest) if self.before else None
 
-    def _chunks(self, first: int) -> Iterator[pa.Table]:
-        """The readings from `first` on, cut at each UTC midnight."""
+    def _files_from(self, first: int) -> Iterator[pa.Table]:
         for file in self.readings.files:
             if file.last >= first:
-                rows = between(READINGS.read(self.store, file, ["time", *CHANNELS, *file.extras]), first, NEVER)
-                starts = [0, *(np.flatnonzero(np.diff(times(rows) // DAY_US)) + 1)]
-                for start, stop in zip(starts, [*starts[1:], rows.num_rows], strict=True):
-                    yield rows.slice(start, stop - start)
+                yield between(READINGS.read(self.store, file, ["time", *CHANNELS, *file.extras]), first, NEVER)

@@ -12,6 +12,7 @@ from deltalake import DeltaTable
 from lcspark import detector
 from lcspark.domain.errors import InputError
 from lcspark.domain.settings import FieldSettings
+from lcspark.domain.times import DAY_US
 from lcspark.lake import Lake
 from lcspark.lake.intake import readings_ledger
 from lcspark.lake.settings import kept_settings
@@ -19,6 +20,7 @@ from lcspark.readers import Profile, make_profile
 from lcspark.workflows.engine import in_process
 from lcspark.workflows.ingest.job import ingest
 from lcspark.workflows.ingest.withdraw import withdraw
+from lcspark.workflows.nightly import score_well
 from lcspark.workflows.nightly.compact import compact, vacuum
 from lcspark.workflows.nightly.job import Rescore, nightly
 from lcspark.workflows.nightly.registry import promote
@@ -26,6 +28,12 @@ from tests.lake.support import assert_same_as_scan, export, files_under, other_m
 from tests.report.support import steady_well
 
 DAY = 17_280
+
+
+@pytest.fixture(autouse=True)
+def a_save_each_day(monkeypatch):
+    """These wells are shorter than the usual time between saves."""
+    monkeypatch.setattr(score_well, "_BETWEEN_SAVES_US", DAY_US)
 
 
 @pytest.fixture
@@ -72,6 +80,17 @@ def test_a_correction_rescores_from_the_midnight_before_and_its_event_goes(lake,
     withdraw(lake, [mistake])
     assert nightly(lake).run.rows == len(rig()) - DAY
     assert with_mistake - set(lake.read("events")["event_id"].to_pylist())
+    assert_same_as_scan(lake, rig())
+
+
+def test_a_long_well_on_threads_gives_the_same_and_stops_where_the_old_results_hold(lake, feed, monkeypatch):
+    monkeypatch.setattr(score_well, "_LONG_ROWS", 0)
+    small_files(monkeypatch, 5_000)
+    for rows in (rig()[:3_000], rig()[3_000:]):  # the first night leaves a save that a rescoring does not make
+        feed(rows)
+        nightly(lake)
+    assert_same_as_scan(lake, rig())
+    assert nightly(lake, rescore=Rescore(["A"], until=date(2025, 1, 1))).run.rows == DAY
     assert_same_as_scan(lake, rig())
 
 
