@@ -44,6 +44,7 @@ TIMED = {
     "dataframes": module("dataframes"),
     "rehearse": module("rehearse"),
     "scan-memory": module("scan_memory"),
+    "planning": module("planning"),
     "ray-workers": module("ray_workers"),
     "long-layout": module("long_layout"),
     "shapelets": [

@@ -2,7 +2,8 @@
 
 import difflib
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import time
 from functools import partial
@@ -73,7 +74,7 @@ def remove_context(lake: Lake, well: str, tables: Collection[str]) -> Changed:
     follow_renames(lake)
     stored = {name: by_well(lake.read(name, CONTEXT[name]).to_pylist()) for name in tables}
     known = sorted({name for wells in stored.values() for name in wells})
-    if (found := _match(well, known)) is None:
+    if (found := _matcher(known)(well)) is None:
         raise InputError(f"the lake has no {' or '.join(tables)} for {quoted(well)}{_nearest(well, known)}")
     result = Changed({name: len(wells[found]) for name, wells in stored.items() if found in wells}, {found})
     for name in result.rows:
@@ -90,13 +91,13 @@ class _Wells:
     """The lake's name for each well of the files."""
 
     def __init__(self, stored: Sequence[str], skip_unknown: bool) -> None:
-        self._stored, self._skip_unknown = stored, skip_unknown
+        self._stored, self._match, self._skip_unknown = stored, _matcher(stored), skip_unknown
         self._taken_as: dict[str, str] = {}
         self._unknown: set[str] = set()
 
     def named(self, names: Sequence[str], guessed: bool) -> str | None:
         for name in names:
-            if found := _match(name, self._stored):
+            if found := self._match(name):
                 if (written := name if guessed else names[0]).casefold() != found.casefold():
                     self._taken_as[written] = found
                 return found
@@ -118,13 +119,21 @@ class _Wells:
         return notes
 
 
-def _match(name: str, stored: Sequence[str]) -> str | None:
-    """The one well of that name, if need be whatever its case, punctuation, leading zeros and country."""
-    for form in (tidy, lambda it: tidy(it).casefold(), _parts):
-        wanted = form(name)
-        if wanted and len(alike := [well for well in stored if form(well) == wanted]) == 1:
-            return alike[0]
-    return None
+def _matcher(stored: Sequence[str]) -> Callable[[str], str | None]:
+    """Gives the one well of a name, if need be whatever its case, punctuation, leading zeros and country."""
+    forms = (tidy, lambda it: tidy(it).casefold(), _parts)
+    by_form = {form: defaultdict[str, list[str]](list) for form in forms}
+    for form, wells in by_form.items():
+        for well in stored:
+            wells[form(well)].append(well)
+
+    def match(name: str) -> str | None:
+        for form, wells in by_form.items():
+            if (wanted := form(name)) and len(wells[wanted]) == 1:
+                return wells[wanted][0]
+        return None
+
+    return match
 
 
 def _parts(name: str) -> str:

@@ -4,16 +4,19 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from functools import partial
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from lcspark.domain.errors import InputError
 from lcspark.domain.labels import LABELS, REMARKS, VERDICTS
-from lcspark.domain.rows import by_well
+from lcspark.domain.rows import Row, by_well
 from lcspark.domain.tables import EVENTS
+from lcspark.domain.times import microseconds
 from lcspark.lake import Lake
 from lcspark.lake.intake import readings_ledger
 from lcspark.lake.scoring import scoring_ledger
@@ -133,7 +136,7 @@ def keep_verdicts(lake: Lake, statements: Sequence[Statement], author: str | Non
     events = lake.read("events", EVENTS)
     named = events.filter(pc.is_in(events["event_id"], pa.array([it.event_id for it in statements], pa.string())))
     by_id, now = {row["event_id"]: row for row in named.to_pylist()}, datetime.now(UTC)
-    placed, new = list[Statement](), list[dict[str, Any]]()
+    new: list[Row] = []
     for each in statements:
         if event := by_id.get(each.event_id):
             each = _as_seen(each, event, result.notes)
@@ -142,37 +145,42 @@ def keep_verdicts(lake: Lake, statements: Sequence[Statement], author: str | Non
         # Its author saw the results, which may be behind the readings.
         well = scored.get(each.well)
         end = each.end or (Scope.of(well).scored_to if well else wells.span(each.well)[1])
-        placed.append(each)
         new.append(
             _row(each._replace(end=end))
             | {"verdict": each.says, "event_id": each.event_id, "volume_m3": each.volume_m3}
             | {name: getattr(each, name) for name in REMARKS.names}
             | {"author": each.author or author, "judged_time": min(each.decided or now, now)}
-            | {"revision": well.revision if well else wells.revision}
+            | {"revision": well.revision if well else wells.revision, "statement": each}
         )
     outdated = set[Statement]()
 
     def change(table: pa.Table) -> pa.Table:
         outdated.clear()
-        kept = by_well(table.to_pylist())
-        for each, row in zip(placed, new, strict=True):
-            rows = kept[row["well"]]
-            if each.decided and any(_replaces(row, it) and it["judged_time"] > row["judged_time"] for it in rows):
-                outdated.add(each)
-            else:
-                rows[:] = [*(it for it in rows if not _replaces(row, it)), row]
-        return pa.Table.from_pylist([row for rows in kept.values() for row in rows], VERDICTS)
+        earlier, kept = by_well(table.to_pylist()), list[Row]()
+        for well, own in by_well(new).items():
+            kept += _standing(earlier.pop(well, []), own, outdated)
+        return pa.Table.from_pylist([*(row for rows in earlier.values() for row in rows), *kept], VERDICTS)
 
     lake.update("verdicts", VERDICTS, change)
     for number in sorted(each.row for each in outdated):
         result.notes.append(f"row {number} was left out: the lake has a later verdict on its event")
-    return result.count([each for each in placed if each not in outdated])
+    return result.count([row["statement"] for row in new if row["statement"] not in outdated])
 
 
-def _replaces(new: Mapping[str, Any], old: Mapping[str, Any]) -> bool:
-    """An event that showed only at its onset has a span of no length, which overlaps nothing."""
-    overlaps = old["start_time"] < new["end_time"] and new["start_time"] < old["end_time"]
-    return overlaps or old["start_time"] == new["start_time"]
+def _standing(earlier: Sequence[Row], new: Sequence[Row], outdated: set[Statement]) -> list[Row]:
+    """One well's verdicts, once each new one has replaced those that it overlaps, or has been found outdated."""
+    rows = [*earlier, *new]
+    starts, ends = (np.array([microseconds(it[name]) for it in rows]) for name in ("start_time", "end_time"))
+    stands = np.arange(len(rows)) < len(earlier)
+    for place, row in enumerate(new, len(earlier)):
+        # An event that showed only at its onset has a span of no length, which overlaps nothing.
+        is_met = ((starts < ends[place]) & (starts[place] < ends)) | (starts == starts[place])
+        met = np.flatnonzero(stands & is_met)
+        if row["statement"].decided and any(rows[it]["judged_time"] > row["judged_time"] for it in met):
+            outdated.add(row["statement"])
+        else:
+            stands[met], stands[place] = False, True
+    return list(compress(rows, stands))
 
 
 def _as_seen(verdict: Statement, event: Mapping[str, Any], notes: list[str]) -> Statement:

@@ -1,9 +1,10 @@
 """Events as people review them: each with its verdict, how it counts, and the report day on which it rang."""
 
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
-from itertools import groupby
+from itertools import accumulate, groupby
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -55,12 +56,12 @@ def judged_events(lake: Lake, contexts: Mapping[str, WellContext] | None = None)
 
 def with_verdicts(events: pa.Table, verdicts: pa.Table, wells: Mapping[str, Scope]) -> pa.Table:
     """By well and time. An event takes the verdict that overlaps it longest, since rescoring can change its id."""
-    verdicts_of = by_well(verdicts.to_pylist())
+    verdicts_of = defaultdict(_Verdicts, {well: _Verdicts(own) for well, own in by_well(verdicts.to_pylist()).items()})
     rows = events.sort_by([("well", "ascending"), ("alarm_time", "ascending")]).to_pylist()
     for row in rows:
         settings, scored_to, _ = wells.get(row["well"]) or Scope(WellSettings(), row["alarm_time"])
         row |= status_of(row, scored_to)
-        verdict = _verdict_on(row, verdicts_of[row["well"]]) or {}
+        verdict = _verdict_on(row, verdicts_of[row["well"]].touching(row)) or {}
         row |= {name: verdict.get(name) for name in _FROM_THE_VERDICT.names}
         row["detected_volume_m3"] = row["volume_m3"]
         row["counts_as"] = _counts_as(row)
@@ -86,8 +87,22 @@ def _overlap(event: Row, verdict: Row) -> timedelta:
     return min(event["last_seen_time"], verdict["end_time"]) - max(event["onset_time"], verdict["start_time"])
 
 
-def _touching(event: Row, verdicts: Sequence[Row]) -> list[Row]:
-    return [it for it in verdicts if _overlap(event, it) > timedelta(0) or it["event_id"] == event["event_id"]]
+class _Verdicts:
+    """One well's, which may have thousands."""
+
+    def __init__(self, rows: Sequence[Row] = ()) -> None:
+        self._rows = sorted(rows, key=lambda it: it["start_time"])
+        self._latest_ends = list(accumulate((it["end_time"] for it in self._rows), max))
+        self._places_by_id = defaultdict[str, list[int]](list)
+        for number, row in enumerate(self._rows):
+            self._places_by_id[row["event_id"]].append(number)
+
+    def touching(self, event: Row) -> list[Row]:
+        """Those that overlap it or name it."""
+        first = bisect_right(self._latest_ends, event["onset_time"])
+        end = bisect_left(self._rows, event["last_seen_time"], key=lambda it: it["start_time"])
+        overlapping = (it for it in range(first, end) if _overlap(event, self._rows[it]) > timedelta(0))
+        return [self._rows[it] for it in sorted({*overlapping, *self._places_by_id.get(event["event_id"], ())})]
 
 
 def _unseen(event: Row, verdicts: Sequence[Row]) -> timedelta:
@@ -96,8 +111,7 @@ def _unseen(event: Row, verdicts: Sequence[Row]) -> timedelta:
     return event["last_seen_time"] - event["onset_time"] - covered
 
 
-def _verdict_on(event: Row, verdicts: Sequence[Row]) -> Row | None:
-    own = _touching(event, verdicts)
+def _verdict_on(event: Row, own: Sequence[Row]) -> Row | None:
     dismissals = [it for it in own if it["verdict"] == "dismissed"]
     length, volume = event["last_seen_time"] - event["onset_time"], event["volume_m3"] or 0.0
     # A dismissal covers only what its author could see.
@@ -109,10 +123,14 @@ def _verdict_on(event: Row, verdicts: Sequence[Row]) -> Row | None:
     return max(own, key=lambda it: (_overlap(event, it), it["judged_time"]), default=None)
 
 
-def _correct_volumes(events: Sequence[Row], verdicts: Sequence[Row]) -> None:
+def _correct_volumes(events: Sequence[Row], verdicts: _Verdicts) -> None:
     """A correction counts once, however a rescoring has cut or joined its events. Mud lost since is added to it."""
-    corrections = [it for it in verdicts if it["corrected_volume_m3"] is not None and it["verdict"] != "dismissed"]
-    touched = [(it, own) for it in events if it["verdict"] != "dismissed" and (own := _touching(it, corrections))]
+
+    def is_correction(verdict: Row) -> bool:
+        return verdict["corrected_volume_m3"] is not None and verdict["verdict"] != "dismissed"
+
+    counted = (event for event in events if event["verdict"] != "dismissed")
+    touched = [(it, own) for it in counted if (own := list(filter(is_correction, verdicts.touching(it))))]
     sharers, shared_m3 = Counter[int](), defaultdict[int, float](float)
     for event, own in touched:
         for it in own:

@@ -42,9 +42,10 @@ class StoredWells:
 
     def named(self, name: str) -> str:
         for spelling in (tidy(name), unguarded(tidy(name))):
-            alike = [well for well in self.readings if well.casefold() == spelling.casefold()]
-            if spelling in self.readings or len(alike) == 1:
-                return spelling if spelling in self.readings else alike[0]
+            if spelling in self.readings:
+                return spelling
+            if len(alike := [well for well in self.readings if well.casefold() == spelling.casefold()]) == 1:
+                return alike[0]
         close = difflib.get_close_matches(name[:200], self.readings, 1)
         hint = f"did you mean {close[0]!r}? Correct the name" if close else "name it as `readings` does"
         garbled = "" if name.isascii() else ". If the name is garbled, add --encoding"
