@@ -59,7 +59,7 @@ def test_counting_rings_agrees_with_the_whole_detector():
 def test_the_command_prints_each_worth_with_its_interval(run_cli, monkeypatch):
     few, parts = worth._FEW, {part.words: part for part in worth.PARTS[worth._FEW]}
     monkeypatch.setattr(worth, "PARTS", {few: [parts["injection"]], worth._DRAWN: []})
-    monkeypatch.setattr(worth, "FIELDS", 2)
+    monkeypatch.setattr(worth, "FIELDS", {few: 3, worth._DRAWN: 2})
     monkeypatch.setattr(worth, "_SIMULATION", {"wells": 16, "windows": 800})
     small = {"svm": {"centres": 20}, "fusion": {"iterations": 2}}
     monkeypatch.setattr(worth, "_SETTINGS", {(start, kind): small[kind] for start, kind in worth._SETTINGS})
@@ -69,4 +69,4 @@ def test_the_command_prints_each_worth_with_its_interval(run_cli, monkeypatch):
     code, said, warned = run_cli("evaluate", "--paper", "worth", "--wells", 3, "--hours", 12, "--iterations", 1)
     assert code == 0, warned
     rows = [line for line in said.splitlines() if line.startswith(("injection", "simulated wells"))]
-    assert [row.count(" to ") for row in rows] == [2, 2] and "nan" not in said and "2 simulated fields" in said
+    assert [row.count(" to ") for row in rows] == [2, 2] and "nan" not in said and "3 simulated fields" in said

@@ -13,13 +13,19 @@ _CASES_AT_ONCE = 2048  # in double precision
 
 
 def as_cases(given: ArrayLike) -> np.ndarray:
-    return checks.as_cases(given, least_steps=2).astype(np.float64, copy=False)
+    return as_many_cases(given).astype(np.float64, copy=False)
+
+
+def as_many_cases(given: ArrayLike) -> np.ndarray:
+    """Single precision is left so, since a copy of them all may take gigabytes."""
+    return checks.as_cases(given, least_steps=2)
 
 
 def channel_scales(cases: np.ndarray, scaling: str = "standard") -> dict[str, np.ndarray]:
     """Each channel's offset and span, shaped to broadcast over cases. A constant channel's span is 1."""
-    ranges, over = np.ptp(cases, axis=(0, 2)), (0, 2)
-    offsets, spans = (cases.min(over), ranges) if scaling == "minmax" else (cases.mean(over), cases.std(over))
+    channels = (own.astype(np.float64) for own in cases.swapaxes(0, 1))  # one at a time, for memory
+    lows, ranges, means, spreads = np.array([(it.min(), np.ptp(it), it.mean(), it.std()) for it in channels]).T
+    offsets, spans = (lows.copy(), ranges) if scaling == "minmax" else (means.copy(), spreads)
     return {"offsets": offsets[:, None], "spans": np.where(ranges > 0, spans, 1)[:, None]}
 
 

@@ -26,6 +26,8 @@ _LONGEST_GRADIENT = 5.0
 _LARGEST_WEIGHT = 1e4  # beyond it, a fit has diverged
 _SETTLING_SHARE = 0.5  # of a phase, over which the learning rate falls to zero
 _CHECKS = 10  # of held-out cases, in a fit
+# The error on a few wells moves by about so much from one check to the next, while the network still gains on others.
+_CHANCE_ERROR_RATIO = 1.1
 
 
 class DivergedError(InputError):
@@ -90,17 +92,17 @@ class Draws:
 
 
 class BestWeights:
-    """Judges the networks on held-out cases at even steps through a fit, and keeps the weights that did best."""
+    """Judges the networks on held-out cases at even steps through a fit, and keeps the last that did about best."""
 
     def __init__(self, networks: nn.Module, error: Callable[[], float]) -> None:
         self.networks, self.error = networks, error
-        self.kept: Snapshot = {"error": torch.tensor(np.inf), "step": torch.tensor(0)}  # and then the weights
+        self.kept: Snapshot = {"error": torch.tensor(np.inf), "step": torch.tensor(0)}  # the least so far
 
     def check(self, done: int, steps: int) -> None:
         is_due = done * _CHECKS // steps > (done - 1) * _CHECKS // steps
-        if is_due and (error := torch.tensor(self.error())) <= self.kept["error"]:
+        if is_due and (error := torch.tensor(self.error())) <= _CHANCE_ERROR_RATIO * self.kept["error"]:
             weights = {name: tensor.cpu().clone() for name, tensor in self.networks.state_dict().items()}
-            self.kept = weights | {"error": error, "step": torch.tensor(done)}
+            self.kept = weights | {"error": torch.minimum(error, self.kept["error"]), "step": torch.tensor(done)}
 
     def restore(self) -> int:
         """Gives the step that they are from."""

@@ -17,7 +17,7 @@ from lcspark.domain.errors import InputError
 from lcspark.models.checks import as_weights
 from lcspark.models.classifiers import Classifier, Scaling
 from lcspark.models.neural import layers
-from lcspark.models.neural.cases import as_cases, batch_of, channel_scales, loss_class, scaled_tensor
+from lcspark.models.neural.cases import as_cases, as_many_cases, batch_of, channel_scales, loss_class, scaled_tensor
 from lcspark.models.neural.compiled import CompiledNetwork
 from lcspark.models.neural.fitting import BestWeights, Descent, Draws, NeuralEstimator, Worker
 
@@ -115,8 +115,8 @@ class Network(ClassifierMixin, NeuralEstimator):
         y_stop: ArrayLike | None = None,
         weight_stop: ArrayLike | None = None,
     ) -> Self:
-        """`X_stop` holds cases that it does not learn from. It ends with the weights that suited them best."""
-        worker, given = worker or Worker(), as_cases(X)
+        """`X_stop` holds cases that it does not learn from. It ends with the last weights that suited them well."""
+        worker, given = worker or Worker(), as_many_cases(X)
         self.check_settings(worker.world_size)
         classes, numbers = np.unique(np.asarray(y), return_inverse=True)
         if len(classes) != 2 or numbers.shape != (len(given),):
@@ -128,7 +128,7 @@ class Network(ClassifierMixin, NeuralEstimator):
         self.facts_ = {"channels": given.shape[1], "classes": classes.tolist()}
         self.scales_ = channel_scales(given, self.scaling)
         # Centred under min-max too. The first layer's bias could do the same, but from off centre its units die.
-        self.scales_["offsets"] = given.mean(axis=(0, 2))[:, None]
+        self.scales_["offsets"] = given.mean(axis=(0, 2), dtype=np.float64)[:, None]
         cases = scaled_tensor(given, self.scales_, worker.device)
         is_loss = torch.tensor(numbers).float().to(worker.device)
         worths = None if weights is None else torch.tensor(weights).float().to(worker.device)

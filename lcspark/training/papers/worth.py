@@ -19,11 +19,12 @@ from lcspark.training.papers import fields
 from lcspark.training.papers.fields import TradeOff, gain, share_caught
 from lcspark.training.validation import Study
 
-FIELDS, FALSE_PER_DAY = 4, 1.5
+FALSE_PER_DAY = 1.5
 WELLS, HOURS = 30, 24  # that each field's models are tested on
 _MODELS = {"svm": "shapelet SVM", "fusion": "fusion network"}
 _RECIPES = {"svm": "residuals", "fusion": "network-residuals"}
 _FEW, _DRAWN, _BUNDLED = "few labels", "simulated wells", "bundled"
+FIELDS = {_FEW: 16, _DRAWN: 4}  # with few labels alone, luck moves a fit far more
 _SIMULATION = {"wells": 2000, "windows": 60_000}
 _SETTINGS: dict[tuple[str, str], dict[str, Any]] = {
     (_FEW, "svm"): {},
@@ -73,7 +74,8 @@ PARTS = {
 
 def tables(n_wells: int, hours: int, seed: int, iterations: int | None, progress: Progress = no_progress) -> str:
     iterations, results, done = iterations or _GAN_ITERATIONS, defaultdict(list), count(1)
-    total = FIELDS * (1 + sum(len(part.kinds) for parts in PARTS.values() for part in (_AS_IT_IS, *parts)))
+    fits = (FIELDS[start] * len(part.kinds) for start, parts in PARTS.items() for part in (_AS_IT_IS, *parts))
+    total = FIELDS[_FEW] + sum(fits)
     for key, trade_off in measured(n_wells, hours, seed, iterations):
         results[key].append(trade_off)
         progress(next(done), total)
@@ -83,15 +85,15 @@ def tables(n_wells: int, hours: int, seed: int, iterations: int | None, progress
 def measured(n_wells: int, hours: int, seed: int, iterations: int) -> Iterator[tuple[tuple[str, str, str], TradeOff]]:
     """Field by field. The models of one start share their shapelets, and all fields the simulated wells."""
     simulated = NO_SUPPLEMENTS.completed([], [_config(_DRAWN, "svm", _AS_IT_IS, seed, 1)], ONE_CORE.run_plan).simulated
-    for number in range(FIELDS):
+    for number in range(FIELDS[_FEW]):
         own_seed, others = (seed + number) % 2**31, fields.other_wells(number, seed, n_wells, hours)
         yield (_BUNDLED, "", ""), TradeOff.of(detector.load_model().scorer, others)
         leader = _config(_FEW, "svm", _INJECTION, own_seed, iterations)  # the SVM looks back furthest
         study = Study.in_memory(fields.field_with_few_labels(number, seed), leader).supplemented([leader])
-        for start, parts in PARTS.items():
+        for start in (it for it in PARTS if number < FIELDS[it]):
             supplements = Supplements(simulated if start == _DRAWN else None, study.supplements.injected)
             shared = prepare(study.windows, leader, ONE_CORE, supplements)
-            for part in (_AS_IT_IS, *parts):
+            for part in (_AS_IT_IS, *PARTS[start]):
                 for kind in part.kinds:
                     config = _config(start, kind, part, own_seed, iterations)
                     generated = generate(config.recipe, shared.windows, config, FIT_HERE, supplements)
@@ -125,12 +127,14 @@ def as_tables(results: Results, iterations: int) -> str:
         rows.append(["caught", *(share_caught(results[start, kind, ""], FALSE_PER_DAY) for kind in _MODELS)])
         rows += [[part.words, *(worth(start, kind, part) for kind in _MODELS)] for part in parts]
         if start == _FEW:
-            gains = (gain(results[_DRAWN, kind, ""], results[_FEW, kind, ""], FALSE_PER_DAY) for kind in _MODELS)
+            pairs = ((results[_DRAWN, kind, ""], results[_FEW, kind, ""][: FIELDS[_DRAWN]]) for kind in _MODELS)
+            gains = (gain(*pair, FALSE_PER_DAY) for pair in pairs)
             rows.append([_DRAWN, *gains])
         texts.append(aligned(rows))
     notes = (
         f"Each part's worth is in points of the share caught at {FALSE_PER_DAY} false alarms a day, with its 95% "
-        f"interval over {len(bundled)} simulated fields.\nThey are tested on {sum(it.losses for it in bundled):,} "
+        f"interval over {len(bundled)} simulated fields, or the first {FIELDS[_DRAWN]} for simulated wells.\n"
+        f"They are tested on {sum(it.losses for it in bundled):,} "
         f"losses in other wells, of which the bundled model catches {share_caught(bundled, FALSE_PER_DAY)}.\n"
         f"Budget: each GAN has {iterations:,} iterations, and each generator adds {_FACTOR} windows for each real one"
     )
