@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+TWO_AT_ONCE := --numprocesses 2 --dist loadfile
 # Without Spark, Ray or whole jobs.
-QUICK := -m "not spark and not ray and not slow" --numprocesses 2 --dist loadfile
+QUICK := -m "not spark and not ray and not slow" $(TWO_AT_ONCE)
 # Holds the environments of test-lowest and test-newest.
 ENVS ?= build/envs
 
@@ -18,8 +19,10 @@ $(INSTALLED): pyproject.toml constraints.txt
 demo: install
 	$(BIN)/lcspark demo
 
+# Spark and Ray each take both cores, so their tests run one at a time.
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest -m "not spark and not ray" $(TWO_AT_ONCE)
+	$(BIN)/pytest -m "spark or ray"
 
 test-quick: install
 	$(BIN)/pytest $(QUICK)

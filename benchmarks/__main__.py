@@ -42,6 +42,7 @@ TIMED = {
     "ageing": module("ageing"),
     "many-files": module("many_files"),
     "dataframes": module("dataframes"),
+    "first-runs": module("first_runs"),
     "rehearse": module("rehearse"),
     "scan-memory": module("scan_memory"),
     "planning": module("planning"),

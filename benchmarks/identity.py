@@ -1,12 +1,15 @@
 """The baseline for `nightly`: Spark reads the readings, passes each well through pandas, and writes it.
 
-Given `score` as a third argument, it calls `lcspark.spark.score` in place of the identity.
+Given `score` as a third argument, it calls `lcspark.spark.score` in place of the identity. Given `narrow`,
+the identity carries only ten channels.
 """
 
 import sys
 
 from deltalake import DeltaTable
 from pyspark.sql import SparkSession
+
+TEN_CHANNELS = "pit_volume flow_out_pct flow_in spp hook_load rop bit_depth hole_depth block_height pump_rate"
 
 
 def main(lake, out, work="identity"):
@@ -21,6 +24,8 @@ def main(lake, out, work="identity"):
         .getOrCreate()
     )
     rows = session.read.parquet(*DeltaTable(f"{lake}/readings").file_uris()).drop("source")
+    if work == "narrow":
+        rows = rows.select("well", "time", *TEN_CHANNELS.split())
     if work == "score":
         from lcspark.spark import score
 

@@ -16,6 +16,7 @@ from lcspark.simulate import simulate_well
 from lcspark.workflows.nightly.job import nightly
 
 DAY_ROWS = 17_280
+IDENTITIES = {"identity": ("all channels", 4), "narrow": ("10 channels", 3)}  # with the target ratio
 
 
 class Field:
@@ -45,9 +46,9 @@ class Field:
         lcspark("ingest", self.next_day, "--lake", self.lake)
         return self.night()
 
-    def identity(self):
-        cost = measure(sys.executable, "-m", "benchmarks.identity", self.lake, self.lake.with_name("copy"))
-        print(f"identity applyInPandas, {self.name}: {speed(self.rows, cost)}")
+    def identity(self, kind="identity"):
+        cost = measure(sys.executable, "-m", "benchmarks.identity", self.lake, self.lake.with_name(kind), kind)
+        print(f"identity applyInPandas of {IDENTITIES[kind][0]}, {self.name}: {speed(self.rows, cost)}")
         return cost
 
 
@@ -71,7 +72,8 @@ def main():
         few = Field(Path(scratch, "few"), max(options.wells // 10, 1), options.rows)
 
         seconds, tenth = whole.first_night().seconds, {}
-        print(f"  nightly takes {seconds / whole.identity().seconds:.2f} of the identity's time (target: at most 0.5)")
+        for kind, (_, target) in IDENTITIES.items():
+            print(f"  nightly is {whole.identity(kind).seconds / seconds:.1f} times as fast (target: {target})")
         for field, what in ((short, "rows"), (few, "wells")):
             tenth[what] = field.first_night().seconds
             ratio = seconds / tenth[what]
@@ -86,12 +88,6 @@ def main():
         print(f"nothing new: {idle.seconds:.1f} s (target: under 3), {'a' if idle.started_java else 'no'} JVM")
         for field in (short, whole):
             print(f"one new day after {field.name}: {field.next_night().seconds:.1f} s (target: the same for both)")
-
-        reading = 2 * (seconds - tenth["wells"]) / (whole.rows - few.rows)  # on one core; the start-up cancels
-        print(
-            f"estimate for 1,000 wells and 5 years: at {reading * 1e6:.2f} us a reading, "
-            f"{reading * 1000 * 5 * 365.25 * DAY_ROWS / 3600:.1f} core-hours to score it all"
-        )
 
 
 if __name__ == "__main__":

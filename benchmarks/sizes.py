@@ -47,8 +47,7 @@ def main():
     print(f"--help: {statistics.median(lcspark('--help').seconds for _ in range(5)):.2f} s (target: under 0.3)")
     with tempfile.TemporaryDirectory() as scratch:
         SHAPES["day"].write(Path(scratch, "files"))
-        for title in ("the first scan of a day, which may compile", "the next (target: under 3 s)"):
-            print(f"{title}: {lcspark('scan', Path(scratch, 'files'), '--out', Path(scratch, 'scan'))}")
+        lcspark("scan", Path(scratch, "files"), "--out", Path(scratch, "scan"))  # it may compile
     for shape in map(SHAPES.get, options.shapes):
         with tempfile.TemporaryDirectory() as scratch:
             print(f"{shape.title}, {shape.write(Path(scratch, 'files')):,} rows")
