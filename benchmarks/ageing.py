@@ -2,10 +2,12 @@
 
 Both run in this process, so that Spark's start-up cannot hide a slow drift. Each well gains a day each night, as a new
 file in a folder that keeps all the earlier ones. Once the lake is old, its last nights take turns with the first nights
-of a new lake, on the same readings, so that both meet the same machine and the same losses.
+of a new lake, on the same readings, so that both meet the same machine and the same losses. Delta's logs are
+made a day older each night, so that they expire after 30 days as a real lake's do.
 """
 
 import argparse
+import os
 import statistics
 import tempfile
 import time
@@ -19,11 +21,13 @@ from lcspark.workflows.ingest.job import ingest
 from lcspark.workflows.nightly.job import nightly
 
 DAY_ROWS = 17_280
+DAY_S = 86_400
 TIMED_NIGHTS = 20  # two rounds of Delta's checkpoints
 
 
 class Field:
-    def __init__(self, folder):
+    def __init__(self, folder, keep_logs):
+        self.keep_logs = keep_logs
         self.exports, self.uri = folder / "exports", folder / "lake"
         self.exports.mkdir(parents=True, exist_ok=True)
 
@@ -31,6 +35,8 @@ class Field:
         """Gives the wall and CPU seconds of each command."""
         for well, readings in enumerate(wells):
             pq.write_table(readings.slice(number * DAY_ROWS, DAY_ROWS), self.exports / f"{number:04}-{well}.parquet")
+        for path in () if self.keep_logs else self.uri.glob("**/_delta_log/*"):
+            os.utime(path, (path.stat().st_mtime - DAY_S,) * 2)
         return {
             "ingest": timed(lambda: ingest([self.exports], Lake(self.uri, create=True))),
             "nightly": timed(lambda: nightly(Lake(self.uri))),
@@ -47,11 +53,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--nights", type=int, default=365, help="before the timed ones")
     parser.add_argument("--wells", type=int, default=1)
+    parser.add_argument("--keep-logs", action="store_true", help="as if all the nights were in one month")
     options = parser.parse_args()
     nights = options.nights + TIMED_NIGHTS
     wells = [simulate_well(f"well-{number}", 24 * nights, 0).readings for number in range(options.wells)]
     with tempfile.TemporaryDirectory() as scratch:
-        old, new = Field(Path(scratch, "old")), Field(Path(scratch, "new"))
+        old, new = (Field(Path(scratch, name), options.keep_logs) for name in ("old", "new"))
         for number in range(options.nights):
             old.night(number, wells)
         pairs = [(new.night(it, wells), old.night(it, wells)) for it in range(options.nights, nights)]

@@ -1,5 +1,7 @@
 """The `lcspark` program. Commands import their work when they run, so that `--help` answers at once."""
 
+import atexit
+import gc
 import importlib
 import sys
 from collections.abc import Sequence
@@ -54,6 +56,7 @@ def _as_spark_expects() -> AbstractContextManager[None]:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run one command, and exit. Refused input exits 2 with a message."""
+    atexit.register(gc.freeze)  # or Python would search all of numba and pandas for garbage on its way out
     run(arguments)
     sys.exit(0)
 

@@ -166,7 +166,12 @@ def list_sources(lake: Lake, sources: Mapping[str, SourceRecord]) -> tuple[DataF
     """Write the rows of the `files` table."""
     rows = []
     for name, record in sources.items():
-        row: dict[str, object] = {"source": name, **record.model_dump(include={"fate", "reason", "recorded"})}
+        row: dict[str, object] = {
+            "source": name,
+            "fate": record.fate,
+            "reason": record.reason,
+            "recorded": record.recorded,
+        }
         if taken := record.taken:
             row |= {"notes": "\n".join(taken.notes) or None, "wells": "\n".join(taken.wells), "rows": taken.rows}
             row |= {"rows_left_out": taken.rows_left_out, "first_time": taken.first, "last_time": taken.last}

@@ -17,10 +17,11 @@ import pyarrow as pa
 from pydantic import BaseModel, TypeAdapter
 
 from lcspark.domain.errors import InputError
+from lcspark.domain.support.collector import collector_paused
 from lcspark.lake import edits
 from lcspark.lake.log import SIGNATURE
 from lcspark.lake.series import DataFile, SeriesTable
-from lcspark.lake.tables import PRIVATE, Lake, Overtaken, once, racing, until_not_overtaken
+from lcspark.lake.tables import PRIVATE, Lake, Overtaken, once, racing, until_not_overtaken, upkeep_after
 
 if TYPE_CHECKING:
     from deltalake import DeltaTable
@@ -66,6 +67,7 @@ class Ledger(Generic[Kept]):
         for name in self._held:
             self.contents = self._written[name] if name in self._written else self._read(name)
 
+    @collector_paused()
     def _read(self, name: str) -> Kept:
         try:
             stored = self._table.read(self._lake.files, DataFile(name=name, size=0, rows=1), list(self._fields))
@@ -91,6 +93,7 @@ class Ledger(Generic[Kept]):
                     paths |= self._read(name).paths()
         return paths
 
+    @collector_paused()
     def commit(self, contents: Kept) -> None:
         """Replace the contents and publish them. Raises `Overtaken` if the ledger has changed since it was read."""
         lake = self._lake
@@ -183,7 +186,13 @@ def _swap(
     actions: list[AddAction | RemoveAction] = [RemoveAction(name, True, now) for name in removed]
     actions += [AddAction(file.name, file.size, {}, now, True, _statistics(table, well, file)) for well, file in added]
     with racing():
-        delta.create_write_transaction(actions, mode, table.schema, commit_properties=once(SIGNATURE))
+        delta.create_write_transaction(
+            actions,
+            mode,
+            table.schema,
+            commit_properties=once(SIGNATURE),
+            post_commithook_properties=upkeep_after(delta),
+        )
 
 
 def _statistics(table: SeriesTable, well: str | None, file: DataFile) -> str:

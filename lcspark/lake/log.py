@@ -32,10 +32,14 @@ class Commit:
         return mark.items() <= self.info.items()
 
 
+def commit_path(table: str, version: int) -> str:
+    return f"{table}/_delta_log/{version:020}.json"
+
+
 def commits(store: Store, table: str, latest: int) -> Iterator[Commit]:
     """Newest first, back to where the log has expired."""
     for version in range(latest, -1, -1):
-        path = f"{table}/_delta_log/{version:020}.json"
+        path = commit_path(table, version)
         if (content := store.read(path)) is None:
             return
         yield Commit(path, version, content)

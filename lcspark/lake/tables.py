@@ -14,11 +14,12 @@ from lcspark.domain.errors import InputError
 from lcspark.domain.support.secrets import without_secrets
 from lcspark.lake import edits
 from lcspark.lake.log import EMPTIED, SIGNATURE
+from lcspark.lake.snapshots import Snapshots
 from lcspark.lake.store import Store
 
 if TYPE_CHECKING:
     import pyarrow.dataset
-    from deltalake import CommitProperties, DeltaTable
+    from deltalake import CommitProperties, DeltaTable, PostCommitHookProperties
 
 FORMAT = 2  # rises with each release that stores something more, which an older one would drop
 PRIVATE = "_lcspark"  # the folder of everything that is not for users to read
@@ -27,6 +28,7 @@ _FORMAT_FILE = f"{PRIVATE}/format.json"
 # deltalake has no one class for these errors.
 _UNSUPPORTED = re.compile(r"Unsupported( table features|: Feature)|reader (feature|version)|[Cc]olumn.mapp")
 _ATTEMPTS = 50  # each lost attempt is another writer's commit
+_CHECKPOINT_COMMITS = 10  # opening a table replays at most so many
 
 Outcome = TypeVar("Outcome")
 
@@ -85,6 +87,7 @@ class Lake:
     def __init__(self, uri: str | os.PathLike[str], *, create: bool = False) -> None:
         self.files = Store(uri)
         self.uri = self.files.uri
+        self._snapshots = Snapshots(self.files)
         try:
             marker = self.files.read(_FORMAT_FILE)
         except OSError as error:
@@ -190,7 +193,15 @@ class Lake:
             rows, schema_mode = rows.select(stored.names), None
         with racing(f"{self.uri}/{name}"):
             _allow_removals(table)
-            write_deltalake(table, rows, mode="overwrite", schema_mode=schema_mode, commit_properties=once(SIGNATURE))
+            write_deltalake(
+                table,
+                rows,
+                mode="overwrite",
+                schema_mode=schema_mode,
+                commit_properties=once(SIGNATURE),
+                post_commithook_properties=upkeep_after(table),
+            )
+        self._snapshots.keep(name, table)
 
     def add_columns(self, name: str, schema: pa.Schema) -> None:
         """Give the table, if there is one, the columns of `schema` that it lacks. No file is rewritten."""
@@ -221,27 +232,31 @@ class Lake:
         from deltalake import DeltaTable
         from deltalake.exceptions import TableNotFoundError
 
+        if (table := self._snapshots.current(name)) is not None:
+            return table
         if self.files.is_local and not self.files.has_folder(f"{name}/_delta_log"):
             return None
         try:
             with _features_refused(f"{self.uri}/{name}"):
-                return DeltaTable(f"{self.uri}/{name}", storage_options=self.files.delta_options)
+                table = DeltaTable(f"{self.uri}/{name}", storage_options=self.files.delta_options)
         except TableNotFoundError:
             return None
+        self._snapshots.keep(name, table)
+        return table
 
     def ensure(self, name: str, schema: pa.Schema) -> "DeltaTable":
         """A snapshot to commit on. The table is created empty if need be."""
         from deltalake.exceptions import DeltaError
 
         self.mark_format()
-        if (table := self.delta(name)) is not None:
-            return table
-        try:
-            return self._create(name, schema, "error", once())
-        except DeltaError:
-            if (table := self.delta(name)) is None:
-                raise
-            return table  # another writer created it first
+        if (table := self.delta(name)) is None:
+            try:
+                table = self._create(name, schema, "error", once())
+            except DeltaError:
+                if (table := self.delta(name)) is None:  # or else another writer created it first
+                    raise
+        self._snapshots.forget(name)  # so that no other commit can move it on
+        return table
 
     def ensure_plain(self, name: str, schema: pa.Schema) -> "DeltaTable":
         """As `ensure`, for a table whose rows are all about to be replaced."""
@@ -271,7 +286,7 @@ class Lake:
             f"{self.uri}/{name}",
             schema,
             mode,
-            configuration={"delta.checkpointInterval": "10"},  # opening a table replays at most ten commits
+            configuration={"delta.checkpointInterval": str(_CHECKPOINT_COMMITS)},
             storage_options=self.files.delta_options,
             commit_properties=properties,
         )
@@ -282,6 +297,14 @@ def once(marks: dict[str, str] | None = None) -> "CommitProperties":
     from deltalake import CommitProperties
 
     return CommitProperties(custom_metadata=marks, max_commit_retries=0)
+
+
+def upkeep_after(table: "DeltaTable") -> "PostCommitHookProperties":
+    """For its next commit. A log can expire only up to a checkpoint, so only then is it searched for old commits."""
+    from deltalake import PostCommitHookProperties
+
+    makes_checkpoint = (table.version() + 2) % _CHECKPOINT_COMMITS == 0
+    return PostCommitHookProperties(cleanup_expired_logs=None if makes_checkpoint else False)
 
 
 def _allow_removals(table: "DeltaTable") -> None:

@@ -150,8 +150,8 @@ def _files(path: Path) -> Iterator[tuple[Source, object]]:
     """Each file on this machine, with what tells it from the others."""
     if not os.path.exists(path):  # noqa: PTH110, since Path.exists raises on an overlong or forbidden path
         raise InputError(f"there is no file or folder {path}; check the path")
+    is_plain = path.is_absolute() and ".." not in path.parts
     for file, real in _walk(path, set()):
-        is_plain = file.is_absolute() and ".." not in file.parts
         absolute = file if is_plain else Path(os.path.abspath(file))  # noqa: PTH100, since a link keeps its name
         yield Source(absolute, None, file is path, str(file)), real
 

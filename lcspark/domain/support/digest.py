@@ -3,6 +3,8 @@
 import hashlib
 import json
 
+_JSON = json.JSONEncoder(sort_keys=True)
+
 
 def digest(facts: object) -> str:
-    return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:16]
+    return hashlib.sha256(_JSON.encode(facts).encode()).hexdigest()[:16]

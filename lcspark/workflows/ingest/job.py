@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from lcspark.domain.errors import InputError
+from lcspark.domain.support.collector import collector_paused
 from lcspark.domain.support.progress import Progress, no_progress
 from lcspark.lake import Lake
 from lcspark.lake.runs import Run, recorded
@@ -29,8 +30,9 @@ def ingest(
     run = Run("ingest", {"paths": list(paths), "profile": profile.model_dump(exclude_unset=True), "force": force})
 
     def attempt() -> IngestSummary:
-        batch = Batch(lake, profile, force)
-        changed = batch.changed_sources(paths)
+        with collector_paused():
+            batch = Batch(lake, profile, force)
+            changed = batch.changed_sources(paths)
         with (engine if changed else in_process)(lake) as run_plan:
             batch.stage(changed, run_plan, progress)
             summary = batch.summary

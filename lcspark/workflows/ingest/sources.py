@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache, lru_cache, partial
 from pathlib import Path
+from stat import S_ISDIR
 from typing import NamedTuple
 
 from lcspark.domain.errors import InputError
@@ -59,12 +60,12 @@ def _outside_folder(lake: Path, paths: Sequence[Path], sources: Sequence[Source]
     named = [path for path in map(Path.resolve, paths) if lake in path.parents]
 
     @cache
-    def is_near(folder: Path) -> bool:
-        return folder.resolve().is_relative_to(lake)
+    def is_near(folder: str) -> bool:
+        return Path(folder).resolve().is_relative_to(lake)
 
     def is_own(path: AnyPath) -> bool:
         # Resolving costs as much as all else that is done for an unchanged file, so most are cleared by their folder.
-        if not isinstance(path, Path) or not (is_near(path.parent) or path.is_symlink()):
+        if not isinstance(path, Path) or not (is_near(str(path).removesuffix(path.name)) or path.is_symlink()):
             return False
         return (real := path.resolve()).is_relative_to(lake) and not any(map(real.is_relative_to, named))
 
@@ -134,7 +135,9 @@ def status_digest(source: Source, profile: Profile) -> str:
     if isinstance(source.path, BucketPath):
         return _version_digest(source.path) + rule_digest(profile.for_file(source.name))
     try:
-        status = (source.path / "_delta_log" if is_delta_table(source.path) else source.path).stat()
+        status = source.path.stat()
+        if S_ISDIR(status.st_mode) and is_delta_table(source.path):
+            status = (source.path / "_delta_log").stat()
     except OSError as error:
         return str(error.errno)  # the readers will set it aside, with the reason
     return digest([status.st_size, status.st_mtime_ns, status.st_ctime_ns, rule_digest(profile.for_file(source.name))])
