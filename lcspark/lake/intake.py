@@ -7,6 +7,7 @@ from typing import Literal
 
 import pyarrow as pa
 from pydantic import AliasChoices, BaseModel, Field
+from pydantic.dataclasses import dataclass
 
 from lcspark.domain import tables
 from lcspark.domain.errors import InputError
@@ -62,7 +63,8 @@ class WellReadings(BaseModel, frozen=True):
         return (*kept, (version, time))
 
 
-class Part(BaseModel, frozen=True):
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Part:
     """Some of one source's rows for one well, in time order."""
 
     source: str
@@ -71,7 +73,8 @@ class Part(BaseModel, frozen=True):
     file: DataFile
 
 
-class Taken(BaseModel, frozen=True):
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Taken:
     """What a source held, and how it was read, when its rows were last taken."""
 
     content: str  # a digest
@@ -95,7 +98,8 @@ class Taken(BaseModel, frozen=True):
 Fate = Literal["ingested", "set_aside", "skipped", "withdrawn", "renamed"]
 
 
-class SourceRecord(BaseModel, frozen=True):
+@dataclass(frozen=True, slots=True, kw_only=True)
+class SourceRecord:
     fate: Fate
     reason: str | None = None  # for a renamed file, its new path
     recorded: datetime

@@ -13,7 +13,7 @@ from itertools import pairwise
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from pydantic import BaseModel
+import pydantic.dataclasses
 
 from lcspark.domain.channels import extras_among
 from lcspark.domain.times import Span, times
@@ -22,7 +22,9 @@ from lcspark.lake.store import Store
 FILE_ROWS = 100_000  # six days at 5 s: few files a year, yet cheap to rewrite for one more day
 
 
-class DataFile(BaseModel, frozen=True):
+# A ledger holds one for every file of every night, and a BaseModel takes several times the memory.
+@pydantic.dataclasses.dataclass(frozen=True, slots=True, kw_only=True)
+class DataFile:
     name: str
     size: int
     rows: int

@@ -5,6 +5,7 @@ well's last file each night would encode it again and again.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise, takewhile
 
 import pyarrow as pa
@@ -49,6 +50,6 @@ def _copy(store: Store, well: str, part: DataFile) -> DataFile | None:
     # A copy's parts were written under the name that it gave itself.
     if footer.num_rows != part.rows or has_odd_extras or names is None or names.min != well:
         return None
-    copy = part.model_copy(update={"name": new_file_name(), "size": len(content), "start": None, "extras": extras})
+    copy = replace(part, name=new_file_name(), size=len(content), start=None, extras=extras)
     store.write(READINGS.path(copy), content, is_new=True)
     return copy

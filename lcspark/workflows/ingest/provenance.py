@@ -6,10 +6,11 @@ when the original's are corrected or withdrawn. Rows that a file no longer holds
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import fields, replace
 from datetime import UTC, datetime
 from itertools import count
 from pathlib import PurePosixPath
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from lcspark.domain.times import Span
 from lcspark.lake.intake import PARTS, Intake, Move, Part, SourceRecord, Taken
@@ -81,12 +82,12 @@ class Provenance:
             return record.fate == "withdrawn"
         return set(record.taken.wells) != set(self.parts(name, last_edition=True))
 
-    def record(self, name: str, **facts: object) -> None:
+    def record(self, name: str, **facts: Any) -> None:
         """Change what is known of a file. `recorded` is when its fate, its reason or its rows last changed."""
         before = self.sources.get(name) or SourceRecord(fate="ingested", recorded=datetime.now(UTC))
-        after = before.model_copy(update=facts)
+        after = replace(before, **facts)
         if (after.fate, after.reason, after.taken) != (before.fate, before.reason, before.taken):
-            after = after.model_copy(update={"recorded": datetime.now(UTC)})
+            after = replace(after, recorded=datetime.now(UTC))
         self._copies[before.original or ""].discard(name)
         self._copies[after.original or ""].add(name)
         self.sources[name] = after
@@ -112,7 +113,7 @@ class Provenance:
     def rename(self, name: str, to: str) -> None:
         """The old path keeps its wells' names, for the next file that is put there."""
         record, file_wells = self.sources[name], self.file_wells(name)
-        self.record(to, **dict(record) | {"file_wells": file_wells})
+        self.record(to, **{it.name: getattr(record, it.name) for it in fields(record)} | {"file_wells": file_wells})
         self.record(name, fate="renamed", reason=to, taken=None, original=None, file_wells=file_wells)
         for copy in self.copies_of(name):
             self.record(copy, original=to)
@@ -177,7 +178,7 @@ class Provenance:
             self.layouts.setdefault(layout.key, layout)
         wells = tuple(dict.fromkeys(to_well if it == well else it for it in taken.wells)) if taken else ()
         file_wells = {sheet: to_well if it == well else it for sheet, it in self.file_wells(name).items()}
-        self.record(name, file_wells=file_wells, taken=taken and taken.model_copy(update={"wells": wells}))
+        self.record(name, file_wells=file_wells, taken=taken and replace(taken, wells=wells))
 
     def remove(self, name: str, wells: Collection[str] | None = None) -> Sequence[tuple[str, Part]]:
         """All of a file's rows, or those of some wells. Gives what was removed."""
@@ -200,5 +201,5 @@ def is_gone(name: str) -> bool:
     return not still_exists(name)
 
 
-def _changed(placed: _Placed, **facts: object) -> _Placed:
-    return placed._replace(part=placed.part.model_copy(update=facts))
+def _changed(placed: _Placed, **facts: Any) -> _Placed:
+    return placed._replace(part=replace(placed.part, **facts))

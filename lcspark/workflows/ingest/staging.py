@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -187,12 +187,17 @@ class Staging:
 
 
 def _added_to(earlier: Taken, new: Taken) -> Taken:
-    totals = {name: getattr(earlier, name) + getattr(new, name) for name in ("rows", "rows_left_out", "checksum")}
-    span = {"first": min(earlier.first, new.first), "last": max(earlier.last, new.last)}
-    wells = tuple(dict.fromkeys([*earlier.wells, *new.wells]))
-    notes = tuple(dict.fromkeys([*left_out(earlier), *new.notes]))
-    facts = {"wells": wells, "varies": earlier.varies or new.varies, "notes": notes}
-    return new.model_copy(update=totals | span | facts)
+    return replace(
+        new,
+        rows=earlier.rows + new.rows,
+        rows_left_out=earlier.rows_left_out + new.rows_left_out,
+        checksum=earlier.checksum + new.checksum,
+        first=min(earlier.first, new.first),
+        last=max(earlier.last, new.last),
+        wells=tuple(dict.fromkeys([*earlier.wells, *new.wells])),
+        varies=earlier.varies or new.varies,
+        notes=tuple(dict.fromkeys([*left_out(earlier), *new.notes])),
+    )
 
 
 def left_out(taken: Taken) -> list[str]:
