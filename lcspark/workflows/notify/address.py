@@ -32,6 +32,7 @@ class Address:
             app_desc="lcspark",
             async_mode=False,
             service_timeout=0,
+            http_redirects=False,  # following one turns the POST into a GET, whose answer would pass for delivery
             image_url_mask="",
             image_url_logo="",
         )
@@ -70,5 +71,6 @@ class Address:
 
 
 def addresses(urls: Sequence[str]) -> list[Address]:
-    given = dict.fromkeys(url.strip() for url in urls if url.strip())
+    """An empty one is refused like any other, since it is often a shell variable that was never set."""
+    given = dict.fromkeys(url.strip() for url in urls)
     return [Address(url, place) for place, url in enumerate(given, 1)]

@@ -32,8 +32,13 @@ class _Handler(BaseHTTPRequestHandler):
             self.server.messages.append(message)
         with suppress(ConnectionError):
             self.send_response(self.server.status)
+            self.send_header("Location", "/sign-in")  # it counts only with a status of 3xx
             self.end_headers()
             self.wfile.write(self.path.encode())  # as many error pages do
+
+    def do_GET(self):
+        self.send_response(200)
+        self.end_headers()
 
     def log_message(self, *_):
         pass

@@ -106,12 +106,19 @@ def test_a_failed_send_is_tried_again_there_alone_and_the_secret_shows_nowhere(f
     assert SECRET not in str([lake.read(name).to_pylist() for name in ("runs", "_lcspark/ledgers/outbox")])
 
 
-@pytest.mark.parametrize("url", [f"nothing://{SECRET}", f"https://127.0.0.1/{SECRET}", f"json://:[{SECRET}", SECRET])
+@pytest.mark.parametrize(
+    "url", [f"nothing://{SECRET}", f"https://127.0.0.1/{SECRET}", f"json://:[{SECRET}", SECRET, ""]
+)
 @pytest.mark.parametrize("command", [["nightly", "--lake"], ["watch", "-", "--out"]])
 def test_an_address_that_cannot_be_used_is_refused_and_not_shown(run_cli, tmp_path, caplog, command, url):
     code, said, warned = run_cli(*command, tmp_path, "--notify", url)
     assert (code, "address 1 of --notify" in warned) == (2, True)
     assert SECRET not in said + warned + caplog.text
+
+
+def test_a_redirect_is_no_delivery(hook):
+    hook.status = 302
+    assert "302" in str(address.Address(hook.url, 1).send(address.Message("title", "body")))
 
 
 def test_a_server_that_never_finishes_its_answer_is_given_up(monkeypatch):
