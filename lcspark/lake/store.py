@@ -30,6 +30,10 @@ class Store:
     def delta_options(self) -> dict[str, str]:
         return self._bucket.delta_options if self._bucket else {}
 
+    def check_bucket(self) -> None:
+        if self._bucket:
+            self._bucket.check_exists()
+
     def write(self, path: str, content: bytes | pa.Buffer, is_new: bool = False) -> None:
         """The file appears whole or not at all. With `is_new`, nobody else knows its name until this returns."""
         if self._bucket:

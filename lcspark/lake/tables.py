@@ -95,6 +95,8 @@ class Lake:
             raise InputError(f"cannot reach {self.uri}; check the address and your access to it ({cause})") from None
         if marker is None and not create:
             raise InputError(f"there is no lake at {self.uri}; check --lake, or start one with `lcspark ingest`")
+        if marker is None:
+            self.files.check_bucket()
         self._format = _format_of(marker, self.uri)
 
     def table_names(self) -> list[str]:

@@ -73,6 +73,17 @@ def test_a_report_in_a_bucket_has_the_files_of_a_local_one(root, scored, run_cli
     assert out.filesystem.open_input_file("index.html").metadata()["Content-Type"] == b"text/html"
 
 
+def test_a_mistyped_bucket_is_refused_and_not_made(root, scored, run_cli, tmp_path):
+    wrong = root.replace("field", "feild")
+    for command in (
+        ["ingest", tmp_path, "--lake", f"{wrong}/lake"],
+        ["sql", "coverage", "--lake", scored.uri, "--out", f"{wrong}/coverage.csv"],
+        ["report", "--lake", scored.uri, "--out", f"{wrong}/report"],
+    ):
+        code, _, error = run_cli(*command)
+        assert (code, f"there is no bucket {wrong};" in error) == (2, True)
+
+
 def test_a_wrong_secret_is_not_taken_for_a_missing_lake_or_file(root, run_cli, monkeypatch, tmp_path):
     wrong = base64.b64encode(b"the key of another account").decode()
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY" if root.startswith("s3") else "AZURE_STORAGE_ACCOUNT_KEY", wrong)

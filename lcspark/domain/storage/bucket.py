@@ -2,12 +2,14 @@
 
 import os
 import uuid
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 
 import pyarrow as pa
 import pyarrow.fs
 
+from lcspark.domain.errors import InputError
 from lcspark.domain.storage.settings import azure_settings, s3_settings
 
 _ANY_TYPE = "application/octet-stream"
@@ -48,6 +50,12 @@ class Bucket:
         if "use_emulator" in options:  # deltalake then takes the address from this variable alone
             os.environ["AZURITE_BLOB_STORAGE_URL"] = options["endpoint"].rpartition("/")[0]
         return options
+
+    def check_exists(self) -> None:
+        """Some servers would make a mistyped one. A key may have no right to ask, which is no fault."""
+        with suppress(OSError):
+            if self.filesystem.get_file_info(self.name).type == pyarrow.fs.FileType.NotFound:
+                raise InputError(f"there is no bucket {self.root}; check its name, or create it first")
 
     def put(self, path: str, content: bytes | pa.Buffer, content_type: str = _ANY_TYPE) -> None:
         """The object appears whole or not at all. `path` is the file system's."""

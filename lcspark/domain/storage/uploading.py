@@ -64,6 +64,7 @@ def _target(address: str) -> BucketPath:
     target = BucketPath.at(address)
     if target.key and {"", ".", ".."} & set(target.key.split("/")):
         raise InputError(f"{address} has a folder with no name, or called . or ..; choose another --out")
+    target.bucket.check_exists()
     return target
 
 
