@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from pyspark.sql import DataFrame, Row, SparkSession
 
 _BUNDLES_A_CORE = 4
-_BUNDLES_ON_A_CLUSTER = 2_000  # at least: its executors may not have registered when the plan is cut
+_SPARKS_PARTITIONS = 200  # the default of spark.sql.shuffle.partitions
 _MOST_IN_A_REQUEST = 32 << 20  # bytes; a quarter of Spark Connect's default limit
 
 
@@ -84,9 +84,16 @@ def _run(spark: "SparkSession", lake: Lake, plan: Sequence[Task[Outcome]], progr
 
 
 def _most_bundles(spark: "SparkSession") -> int:
-    if is_connect(spark):  # which does not tell its cores
-        return _BUNDLES_ON_A_CLUSTER
-    return max(0 if is_local(spark) else _BUNDLES_ON_A_CLUSTER, _BUNDLES_A_CORE * spark.sparkContext.defaultParallelism)
+    """Each costs a tenth of a second, more than a well's day does.
+
+    Connect does not tell its cores, and a cluster's executors may not have registered yet. So there the session's
+    number of partitions is the least.
+    """
+    for_cores = 0 if is_connect(spark) else _BUNDLES_A_CORE * spark.sparkContext.defaultParallelism
+    if is_local(spark):
+        return for_cores
+    partitions = str(spark.conf.get("spark.sql.shuffle.partitions"))  # "auto" on Databricks
+    return max(for_cores, int(partitions) if partitions.isdecimal() else _SPARKS_PARTITIONS)
 
 
 def _sent(spark: "SparkSession", content: bytes) -> bytes | str:

@@ -3,9 +3,11 @@
 The code travels inside the function that Spark sends. That needs no SparkContext, and not even a session.
 """
 
+import importlib
 import io
 import os
 import pickle
+import sys
 import zipfile
 from collections.abc import Callable
 from functools import cache, partial
@@ -37,7 +39,6 @@ def shipped(work: Callable[..., Any], spark: "SparkSession | None", *, kernels: 
 
     def use_drivers_package() -> None:
         import importlib.util
-        import sys
         import tempfile
         from contextlib import suppress
 
@@ -61,8 +62,9 @@ def shipped(work: Callable[..., Any], spark: "SparkSession | None", *, kernels: 
     def run(*arguments):  # type: ignore[no-untyped-def]  # annotations would tell pandas_udf another kind of UDF
         if not loaded:
             os.environ.update(trusted)
-            if archive:
+            if archive and getattr(sys.modules.get("lcspark"), "_fingerprint", None) != ours:
                 use_drivers_package()
+                vars(importlib.import_module("lcspark"))["_fingerprint"] = ours  # for the worker's later tasks
             loaded.append(pickle.loads(pickled))
         return loaded[0](*arguments)
 
