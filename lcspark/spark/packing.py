@@ -26,6 +26,7 @@ _SORTED_AT_ONCE_BYTES = 16 << 20
 _PACK_BYTES = 4096  # Spark hands Python 10,000 values at a time, however large they are
 _PIECE_BYTES = 8 << 20
 _PACKS = "well string, first bigint, rows binary"
+_TEXT_OR_NULL = ("string", "varchar", "char", "void")
 
 # From a well's name and its rows, to results. The tables have `time` and then floats, with NaN for no value.
 WellWork = Callable[[str, Iterable[pa.Table]], Iterable[pa.Table]]
@@ -36,26 +37,37 @@ def check_readings(readings: "DataFrame") -> dict[str, str]:
     if not hasattr(readings, "sparkSession"):
         raise InputError(
             f"expected a Spark DataFrame, not {type(readings).__module__}.{type(readings).__name__}; "
-            "make one with spark.createDataFrame"
+            f"make one with {'its to_spark()' if hasattr(type(readings), 'to_spark') else 'spark.createDataFrame'}"
         )
     if readings.isStreaming:
         raise InputError(
             "a streaming DataFrame has no end, so it cannot be sorted; for a live feed use `lcspark watch`"
         )
     types = dict(readings.dtypes)
-    if "well" not in types or not types.get("time", "").startswith("timestamp"):
-        raise InputError("the readings need a `well` column and a timestamp column `time`, as lcspark.read gives them")
-    check_single_values(readings, ["well", "time"])
+    if absent := [name for name in ("well", "time") if name not in types]:
+        raise InputError(
+            f"the readings need a `well` column and a timestamp column `time`, but have no {absent[0]!r}; "
+            "add it, or rename a column to exactly that"
+        )
+    if not (kind := _type_of(readings, "time")).startswith("timestamp"):
+        raise InputError(f"`time` must be a timestamp column, not {kind}; convert it with to_timestamp")
+    if "<" in (kind := _type_of(readings, "well")) or kind.startswith(("variant", "interval")):
+        raise InputError(f"the column 'well' is of type {kind}; cast it to string")
     return types
 
 
-def check_single_values(readings: "DataFrame", names: Iterable[str]) -> None:
+def _type_of(readings: "DataFrame", name: str) -> str:
+    kinds = [kind for column, kind in readings.dtypes if column == name]
+    if len(kinds) > 1:
+        raise InputError(f"the readings have {len(kinds)} columns called {name!r}; drop or rename all but one")
+    return kinds[0]
+
+
+def _check_values(readings: "DataFrame", names: Iterable[str]) -> None:
+    """Text is read as in a rig file. Any other type would pass for a sensor with no readings."""
     for name in names:
-        kinds = [kind for column, kind in readings.dtypes if column == name]
-        if len(kinds) > 1:
-            raise InputError(f"the readings have {len(kinds)} columns called {name!r}; drop or rename all but one")
-        if "<" in kinds[0]:
-            raise InputError(f"the column {name!r} is of type {kinds[0]}; give it one plain value a row")
+        if not is_numeric(kind := _type_of(readings, name)) and not kind.startswith(_TEXT_OR_NULL):
+            raise InputError(f"the column {name!r} is of type {kind}; cast it to double, or drop it")
 
 
 def is_numeric(spark_type: str) -> bool:
@@ -67,6 +79,7 @@ def by_well(readings: "DataFrame", names: Sequence[str], work: WellWork, schema:
     from pyspark.sql import functions as sql
     from pyspark.sql.pandas.types import from_arrow_schema
 
+    _check_values(readings, names)
     spark, places = readings.sparkSession, {name: place for place, name in enumerate(readings.columns)}
 
     def column(name: str) -> "Column":
@@ -143,7 +156,10 @@ def _fill(rows: np.ndarray, names: Sequence[str], batch: pa.RecordBatch) -> None
         elif pa.types.is_decimal(cells.type):
             values[:] = cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
         else:
-            values[:] = to_numbers(cells.cast(pa.string()), unit=UNITS.get(name, "")).values.to_numpy()
+            try:
+                values[:] = to_numbers(cells.cast(pa.string()), unit=UNITS.get(name, "")).values.to_numpy()
+            except InputError as error:  # whose remedy is for a file
+                raise InputError(f"column {name!r}: {str(error).partition(';')[0]}; convert it to double") from None
 
 
 def _work_on_wells(

@@ -12,7 +12,7 @@ from lcspark.domain.channels import CHANNELS, LOSS_CHANNELS, UNITS, readings_amo
 from lcspark.domain.errors import InputError
 from lcspark.domain.settings import FieldSettings
 from lcspark.domain.tables import EVENTS, SCORES
-from lcspark.spark.packing import by_well, check_readings, check_single_values
+from lcspark.spark.packing import by_well, check_readings
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -45,7 +45,6 @@ def _detected(
     channels = readings_among(check_readings(readings))
     if not set(channels) & set(LOSS_CHANNELS):
         raise InputError(f"the readings have no pit volume or return flow; name a column {' or '.join(LOSS_CHANNELS)}")
-    check_single_values(readings, channels)
     if not isinstance(settings, FieldSettings | None):
         raise InputError("`settings` takes a profile; read one with lcspark.readers.make_profile(PATH)")
     _warn_of_other_names(readings.columns, channels)

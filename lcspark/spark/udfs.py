@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from lcspark.signals.distances import Normalisation
     from lcspark.signals.wavelets import Wavelet
 
+_NOT_ARRAYS = "this UDF takes a column of arrays of numbers; make one with lcspark.spark.windows"
+
 
 def wavelet_udf(wavelet: "Wavelet" = "db4", level: int = 3) -> Any:
     """Gives the details d1 up to `level` at each array's last row. One is null unless all its rows are known."""
@@ -52,14 +54,20 @@ def _of_arrays(of_cases: Callable[[np.ndarray], np.ndarray], arrays: "pd.Series"
     """Arrays of one length are worked on together. A null array gives null."""
     import pandas as pd
 
+    if not isinstance(arrays, pd.Series):  # a column of structs
+        raise InputError(_NOT_ARRAYS)
     cells, results = arrays.to_numpy(), np.full(len(arrays), None, dtype=object)
     given = np.flatnonzero(arrays.notna().to_numpy())
-    if len(given) and not (isinstance(cells[given[0]], np.ndarray | list) and np.ndim(cells[given[0]]) == 1):
-        raise InputError("this UDF takes a column of arrays of numbers; make one with lcspark.spark.windows")
+    if len(given) and not isinstance(cells[given[0]], np.ndarray | list):
+        raise InputError(_NOT_ARRAYS)
     lengths = np.array([len(cell) for cell in cells[given]], np.int64)
     for length in np.unique(lengths):
         rows = given[lengths == length]
-        cases = np.concatenate(list(cells[rows])).astype(np.float64).reshape(len(rows), length)
+        try:
+            cases = np.concatenate(list(cells[rows])).astype(np.float64).reshape(len(rows), length)
+        except (TypeError, ValueError):
+            raise InputError(_NOT_ARRAYS) from None
+        cases[np.isinf(cases)] = np.nan  # as in `features`
         results[rows] = np.fromiter(np.ascontiguousarray(of_cases(cases)), dtype=object, count=len(rows))
     return pd.Series(results, index=arrays.index)
 

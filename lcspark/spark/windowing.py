@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from numpy.typing import ArrayLike
 
 from lcspark.domain.errors import InputError
-from lcspark.spark.packing import by_well, check_readings, check_single_values, is_numeric
+from lcspark.spark.packing import by_well, check_readings, is_numeric
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -56,7 +56,6 @@ def _chosen(readings: "DataFrame", columns: Sequence[str] | None) -> tuple[str, 
     chosen = chosen_columns(columns, numeric)
     if not chosen:
         raise InputError("the readings have no numeric column; cast the ones that you want to double")
-    check_single_values(readings, chosen)
     return chosen
 
 

@@ -124,7 +124,12 @@ def test_bad_arguments_are_refused_before_any_work(any_spark):
     for message, call in {
         "expected a Spark DataFrame": lambda: features(pd.DataFrame()),
         "streaming DataFrame": lambda: score(any_spark.readStream.format("rate").load()),
-        "timestamp column": lambda: windows(frame.withColumn("time", frame.spp)),
+        "timestamp column, not decimal": lambda: windows(frame.withColumn("time", frame.spp)),
+        "have no 'well'": lambda: score(frame.withColumnRenamed("well", "Well")),
+        "'well' is of type array": lambda: windows(frame.selectExpr("array(well) AS well", "time", "spp")),
+        "'pit_volume' is of type boolean": lambda: score(frame.selectExpr("*", "true AS pit_volume")),
+        "'extra_bad_spp' is of type boolean": lambda: features(frame.selectExpr("*", "true AS extra_bad_spp")),
+        "takes a list of one or more names": lambda: windows(frame, columns=[frame.spp]),
         "no numeric column;": lambda: windows(frame.drop("spp")),
         "no numeric column 'remark'": lambda: windows(frame, columns=["remark"]),
         "2 columns called 'spp'": lambda: windows(frame.select("*", "spp")),

@@ -5,6 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
 
+from lcspark.domain.errors import InputError
 from lcspark.domain.tables import TIME
 from lcspark.domain.times import times
 from lcspark.spark import packing
@@ -34,3 +35,9 @@ def test_a_well_comes_in_small_pieces_in_time_order_and_then_in_the_order_given(
     assert pa.concat_tables(pieces)["x"].to_pylist() == expected["x"].to_pylist()
     assert max(map(len, pieces)) < len(expected) / 5
     assert sum(len(np.unique(times(piece))) for piece in pieces) == len(np.unique(times(expected)))
+
+
+def test_text_that_could_be_two_numbers_is_refused_by_its_column():
+    rows = pa.table({"well": ["A"], "time": pa.array([0], TIME), "spp": ["1,234"]})
+    with pytest.raises(InputError, match=r"column 'spp': .* thousands comma; convert it to double$"):
+        list(packing.pack(["spp"], rows.to_batches()))

@@ -1,6 +1,6 @@
 """Where a well's windows are: its readings binned and cleaned as the detector does it, a piece at a time."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -31,12 +31,13 @@ def chosen_columns(wanted: Sequence[str] | None, numeric: Sequence[str]) -> tupl
     """By default all, but for the marks of bad readings."""
     if wanted is None:
         return tuple(name for name in numeric if name not in BAD_MARKS.values())
-    if isinstance(wanted, str) or not len(wanted):
-        raise InputError("`columns` takes a list of one or more names")
-    for name in wanted:
+    names = list(wanted) if isinstance(wanted, Collection) and not isinstance(wanted, str) else []
+    if not names or not all(isinstance(name, str) for name in names):
+        raise InputError('`columns` takes a list of one or more names, such as ["spp"]')
+    for name in names:
         if name not in numeric:
             raise InputError(f"the readings have no numeric column {name!r}; they have {', '.join(numeric) or 'none'}")
-    return tuple(dict.fromkeys(wanted))
+    return tuple(dict.fromkeys(names))
 
 
 @dataclass(frozen=True)
