@@ -43,6 +43,7 @@ TIMED = {
     "many-files": module("many_files"),
     "dataframes": module("dataframes"),
     "first-runs": module("first_runs"),
+    "whole-field": module("whole_field"),
     "rehearse": module("rehearse"),
     "scan-memory": module("scan_memory"),
     "planning": module("planning"),

@@ -1,7 +1,8 @@
 """`lcspark.spark.features` and `score`, each beside a grouped pandas UDF: `python -m benchmarks.dataframes`.
 
-All four read Parquet and write Parquet in one `local[2]` session, after a warm-up on two wells that compiles both
-sides' code. The features must agree with the baseline's, and the scores with those of `lcspark.scan`.
+All read Parquet and write Parquet in one `local[2]` session. They take turns, and each one's best round counts: in the
+first, Java and numba compile both sides' code. The features must agree with the baseline's, and the scores with those
+of `lcspark.scan`.
 """
 
 import argparse
@@ -103,31 +104,55 @@ def cpu_seconds():
     return np.array(list(seconds.values()))
 
 
-def compare(spark, folder, rows, target, works):
-    """The first work is the baseline. Gives the folder that each wrote."""
-    outs, costs = [], []
-    for title, work in works.items():
-        outs.append(str(folder.with_name(f"{folder.name}-{len(outs)}")))
-        work(
-            spark.read.parquet(*(str(folder / f"{number}.parquet") for number in (0, 1))).repartition(2)
-        ).write.parquet(outs[-1])
-        began, before = time.perf_counter(), cpu_seconds()
-        work(spark.read.parquet(str(folder))).write.parquet(outs[-1], mode="overwrite")
-        seconds, (java, python) = time.perf_counter() - began, cpu_seconds() - before
-        costs.append((seconds, java + python))
+def spark_alone(results):
+    """The least that any UDF costs: Spark hands Python the rows and writes the results, with no shuffle and no work."""
+
+    def drop(batches):
+        for _ in batches:
+            pass
+        yield from ()
+
+    def recall(batches):
+        for path in (it for batch in batches for it in batch["path"].to_pylist()):
+            yield from pq.ParquetFile(path).iter_batches()
+
+    def work(readings):
+        spark, paths = readings.sparkSession, [(str(path),) for path in results.glob("*.parquet")]
+        schema = spark.read.parquet(str(results)).schema
+        written = spark.createDataFrame(paths, "path string").repartition(len(paths)).mapInArrow(recall, schema)
+        return readings.mapInArrow(drop, schema).union(written)
+
+    return work
+
+
+def out_of(folder, place):
+    return folder.with_name(f"{folder.name}-{place}")
+
+
+def compare(spark, folder, rows, target, works, rounds):
+    """The first work is the baseline, and the second is ours. Gives the folder that each wrote."""
+    works = works | {"floor: Spark's reading and writing": spark_alone(out_of(folder, 1))}
+    costs = {title: [] for title in works}
+    for _ in range(rounds):
+        for place, (title, work) in enumerate(works.items()):
+            began, before = time.perf_counter(), cpu_seconds()
+            work(spark.read.parquet(str(folder))).write.parquet(str(out_of(folder, place)), mode="overwrite")
+            costs[title].append((time.perf_counter() - began, *(cpu_seconds() - before)))
+    best = [min(own) for own in costs.values()]
+    for place, (title, (seconds, java, python)) in enumerate(zip(works, best, strict=True)):
         line = f"  {title:36}{seconds:6.1f} s, {rows / seconds / 1e6:.2f} M rows/s"
         line += f", CPU {java:.1f} s JVM + {python:.1f} s Python"
-        if costs[1:]:
-            line += f": {costs[0][0] / seconds:.2f}x, and {costs[0][1] / costs[-1][1]:.2f}x by CPU (target: {target}x)"
-        print(line, flush=True)
-    return outs
+        if place:
+            line += f": {best[0][0] / seconds:.2f}x, and {sum(best[0][1:]) / (java + python):.2f}x by CPU"
+        print(f"{line} (target: {target}x)" if place == 1 else line, flush=True)
+    return [str(out_of(folder, place)) for place in (0, 1)]
 
 
 def ordered(folder, **options):
     return pq.read_table(folder, **options).sort_by([("well", "ascending"), ("time", "ascending")]).to_pandas()
 
 
-def compare_features(spark, folder, rows):
+def compare_features(spark, folder, rows, rounds):
     rows = write_field(folder, random_walks, rows)
     print(
         f"Features of {rows:,} rows: {WELLS} wells, {len(CORE)} channels, {len(CORE) * len(SHAPELET_LENGTHS)} shapelets"
@@ -137,15 +162,15 @@ def compare_features(spark, folder, rows):
         "features(clean=False)": our_features,
         "features(clean=True)": lambda readings: our_features(readings, clean=True),
     }
-    theirs, ours, _ = map(ordered, compare(spark, folder, rows, 2.5, works))
+    theirs, ours = map(ordered, compare(spark, folder, rows, 2.5, works, rounds))
     pd.testing.assert_frame_equal(ours, theirs, rtol=0, atol=1e-4)
     print(f"  Their {len(ours):,} rows agree, to within {(ours[NAMES] - theirs[NAMES]).abs().max().max():.0e}")
 
 
-def compare_scores(spark, folder, rows):
+def compare_scores(spark, folder, rows, rounds):
     rows = write_field(folder, simulated, rows)
     print(f"Scores of {rows:,} rows: {WELLS} simulated wells, {len(pq.read_schema(folder / '0.parquet')) - 2} channels")
-    copy, scores = compare(spark, folder, rows, 2, {"identity pandas UDF": identity, "score": score})
+    copy, scores = compare(spark, folder, rows, 2, {"identity pandas UDF": identity, "score": score}, rounds)
     assert spark.read.parquet(copy).count() == rows
     assert spark.read.parquet(scores).select(sql.countDistinct("well")).first()[0] == WELLS
     ours = ordered(scores, filters=[("well", "=", "well-0")])
@@ -158,12 +183,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--feature-rows", type=int, default=5_000_000, help="0 leaves this part out")
     parser.add_argument("--score-rows", type=int, default=20_000_000, help="0 leaves this part out")
+    parser.add_argument("--rounds", type=int, default=2)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, environment(SPARK), spark_session("local[2]") as spark:
         if options.feature_rows:
-            compare_features(spark, Path(scratch, "walks"), options.feature_rows)
+            compare_features(spark, Path(scratch, "walks"), options.feature_rows, options.rounds)
         if options.score_rows:
-            compare_scores(spark, Path(scratch, "wells"), options.score_rows)
+            compare_scores(spark, Path(scratch, "wells"), options.score_rows, options.rounds)
 
 
 if __name__ == "__main__":
