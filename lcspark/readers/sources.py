@@ -81,8 +81,10 @@ class Source:
             stream.seek(0)
             if zipped:
                 stream = stack.enter_context(gzip.GzipFile(fileobj=stream))
-            total, first = 0, FIRST_BLOCK_BYTES if first_small else max(FIRST_BLOCK_BYTES, BLOCK_BYTES)
-            while block := stream.read(BLOCK_BYTES if total else first):
+            # A read first reserves all the memory that it is asked for.
+            most = BLOCK_BYTES if zipped or self.member else min(BLOCK_BYTES, max(packed, FIRST_BLOCK_BYTES))
+            total, first = 0, FIRST_BLOCK_BYTES if first_small else max(FIRST_BLOCK_BYTES, most)
+            while block := stream.read(most if total else first):
                 total += len(block)
                 if zipped:
                     limits.check_unpacked(total, packed)

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -36,12 +37,15 @@ class Numbers(NamedTuple):
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
     """The mark that the cells prove, if they prove only one."""
-    proved: set[str] = set()
-    for cell in set("\n".join(cells).translate(_DIGITS_ALIKE).split("\n")):
-        if len(cell) < 40 and ("," in cell or "." in cell):
-            fitting = [mark for mark, form in _FORMS.items() if form.fullmatch(cell.strip().lower())]
-            proved.update(fitting if len(fitting) == 1 else ())
+    shapes = set("\n".join(cells).translate(_DIGITS_ALIKE).split("\n"))
+    proved = {_mark_in(cell) for cell in shapes if len(cell) < 40 and ("," in cell or "." in cell)} - {None}
     return proved.pop() if len(proved) == 1 else None
+
+
+@lru_cache(maxsize=4096)
+def _mark_in(cell: str) -> str | None:
+    fitting = [mark for mark, form in _FORMS.items() if form.fullmatch(cell.strip().lower())]
+    return fitting[0] if len(fitting) == 1 else None
 
 
 def is_cut_short(cell: str, above: Sequence[str]) -> bool:

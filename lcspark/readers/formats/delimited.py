@@ -25,6 +25,7 @@ _SAMPLE_ROWS = 100
 _FIRST_LINES = limits.MAX_TITLE_ROWS + _SAMPLE_ROWS
 _SAMPLE_CELLS = 3000
 _TAIL_BYTES = 1 << 16
+_BYTES_WORTH_A_THREAD = 4 * limits.MB
 # By the header's line end, the others beside which `count_lines` would miss rows.
 _OTHER_END = {b"\n": re.compile(rb"\r"), b"\r": re.compile(rb"\n"), b"\r\n": re.compile(rb"\r(?!\n)")}
 
@@ -80,7 +81,8 @@ class TextStart:
     def log(self, source: Source) -> RawLog:
         def batches(wanted: Wanted, tally: Tally) -> Iterator[Batch]:
             parsed = ((data, self.dialect.parse_quickly(data, wanted)) for data in self._data(source, wanted, tally))
-            for data, batch in one_ahead(parsed) if wanted.every_row else parsed:
+            is_long = wanted.every_row and source.path.stat().st_size > _BYTES_WORTH_A_THREAD
+            for data, batch in one_ahead(parsed) if is_long else parsed:
                 yield batch or self.dialect.parse_slowly(data, wanted, tally)
 
         header = self.header

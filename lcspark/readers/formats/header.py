@@ -18,6 +18,7 @@ from lcspark.readers.profile import FileRule
 from lcspark.readers.raw import Heading
 
 _VALUE = re.compile(r"\s*[-+]?[.,]?\d[\d\s.,:/T+-]*(?:[eE][-+]?\d+|[AP]M|Z)?\s*")
+_WITS_ITEM = re.compile(r"01\d\d")
 _FACT_IN_TITLE = re.compile(r"[#\s]*([^\t:=：№]{1,30}?)\s*(?:(?:№ ?:?|[:=：])\s*|\t)([^\t,;]+)(?:[\t,;].*)?")
 _WELL_LABELS = ({"well"}, {"well", "name"})
 LEAST_SCORE = 3  # of a rig log's header: a time and one channel
@@ -116,7 +117,7 @@ def _is_value(cell: str) -> bool:
 def _score(cell: str, extra: set[str]) -> int:
     if extra and {names.plain(cell).casefold(), names.split_unit(cell)[0].casefold()} & extra:
         return 2
-    if _is_value(cell) and not re.fullmatch(r"01\d\d", cell):  # those are WITS item numbers
+    if _is_value(cell) and not _WITS_ITEM.fullmatch(cell):
         return -1
     return max((2 if it.channel in CHANNELS else 1 for it in names.meanings(cell) if not it.vague), default=0)
 
