@@ -19,11 +19,12 @@ MONTH = Shape("A month", 24 * 365 / 12)
 
 def write(folder, month, wells, years):
     folder.mkdir()
-    stamps, month = month["time"].to_numpy(), month.drop_columns("well")
+    stamps = month["time"].to_numpy()
     for well in range(wells):
+        month = month.set_column(0, "well", pa.repeat(f"well-{well}", len(month)))
         with pyarrow.csv.CSVWriter(folder / f"well-{well}.csv", month.schema) as file:
             for number in range(round(12 * years)):
-                file.write(month.set_column(0, "time", pa.array(stamps + number * len(month) * BIN_S)))
+                file.write(month.set_column(1, "time", pa.array(stamps + number * len(month) * BIN_S)))
 
 
 def main():

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
 from importlib import resources
+from importlib.resources.abc import Traversable
 from pathlib import Path
 
 import jinja2
@@ -52,6 +53,7 @@ from lcspark.workflows.review.views import Views
 _WELL_PAGE = re.compile(r"[a-z0-9-]+-[0-9a-f]{10}\.html")
 _SIMILAR_EVENTS = 3
 _MOST_THREADS = 4
+_LETTERS_AT_ONCE = 1 << 16
 _STEPS_A_PAGE = 7  # of the progress bar, on which a well's totals are one
 _WELLS_IN_FULL_DETAIL = 8  # in one file
 _STILL_DRILLING = 7 * 24 * HOUR_US  # a well silent for longer is taken to be finished
@@ -93,7 +95,7 @@ def write_scan_report(
         refused=refused,
         alike=None,
         plotted_of=partial(Plotted, model=model, detail=detail),
-        plotly=_plotly().decode(),
+        plotly=_plotly_in_pieces(),
     )
 
 
@@ -125,7 +127,7 @@ def write_field_report(
     start = end - int(hours * HOUR_US)
 
     with whole_file(out / "plotly.min.js") as library:
-        library.write(_plotly())
+        library.write(_plotly().read_bytes())
     pages = _templates(units, lambda well: f"{well.key}.html", lake=shlex.quote(lake.uri))
     write_page(pages, "verdicts.html", out / "verdicts.html", **store_facts(lake))
 
@@ -264,5 +266,11 @@ def _templates(system: UnitSystem, page_of: Callable[[Well], str], lake: str | N
     return templates
 
 
-def _plotly() -> bytes:
-    return (resources.files("plotly") / "package_data" / "plotly.min.js").read_bytes()
+def _plotly() -> Traversable:
+    return resources.files("plotly") / "package_data" / "plotly.min.js"
+
+
+def _plotly_in_pieces() -> Iterator[str]:
+    """As one string, each copy that a template makes would take four bytes a letter."""
+    with _plotly().open(encoding="utf-8") as file:
+        yield from iter(partial(file.read, _LETTERS_AT_ONCE), "")

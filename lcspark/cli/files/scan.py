@@ -9,6 +9,7 @@ from lcspark.cli import place_options as places
 from lcspark.cli import reading_options as reading
 from lcspark.cli.console import progress_bar, say, warn
 from lcspark.cli.units_option import ShownUnits
+from lcspark.domain.support.memory import use_one_allocator
 
 ModelFolder = Annotated[
     Path | None, typer.Option(metavar="PATH", parser=places.path, help="A model folder. Default: the bundled one.")
@@ -35,6 +36,7 @@ def scan(
     profile: reading.ProfileFile = None,
 ) -> None:
     """Find losses in rig files. Needs no Java and no lake."""
+    use_one_allocator()
     from lcspark.detector import load_model
     from lcspark.readers import read_any_length
     from lcspark.workflows.scan.folder import write_scan

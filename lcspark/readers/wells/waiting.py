@@ -14,7 +14,7 @@ from lcspark.domain.times import DAY_US, times
 from lcspark.readers.merge import rows_by_well
 from lcspark.readers.wells.table_file import TableFile
 
-WINDOW_ROWS = 100_000  # at most, unless one day has more
+WINDOW_ROWS = 65_536  # at most, unless one day has more
 
 ByFile = dict[str, list[pa.Table]]  # one well's, in the order that they were read
 

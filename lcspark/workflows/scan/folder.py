@@ -29,6 +29,7 @@ from lcspark.workflows.review.history import History
 from lcspark.workflows.scan.job import Scan, Totals, Wells, scan_pieces
 
 _GROUP_ROWS = 65_536  # at least, in a row group
+_SCORING_THREADS = 3  # one thread writes all their scores, and each more takes about 50 MB
 _TEXT = [field.name for field in SCORES if field.type == pa.string()]
 
 _Place = tuple[int, int, int]  # a row group, a first row in it, and a count
@@ -53,7 +54,7 @@ def write_scan(
         names = ("events.csv", "daily.csv", "scores.parquet")
         *sheets, file = (stack.enter_context(whole_file(out / name)) for name in names)
         scores = _ScoresFile(file)
-        totals = scores.write(scan_pieces(wells, settings, model, progress))
+        totals = scores.write(scan_pieces(wells, settings, model, progress, _SCORING_THREADS))
         events, daily = totals.events, totals.daily
         for table, sheet in zip((events, daily), sheets, strict=True):
             write_csv(table, text := StringIO())

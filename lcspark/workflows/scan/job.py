@@ -21,7 +21,7 @@ from lcspark.readers import WellReadings
 SCAN_SCORES = pa.schema([*SCORES, *(READINGS.field(channel) for channel in CHANNELS)])
 _EXTRA_STANDS_US = 5 * MINUTE_US  # the longest step of a log that is scored
 _MOST_THREADS = 8
-_PIECES_AHEAD = 4  # of each well that is being scored
+_PIECES_AHEAD = 3  # of each well that is being scored
 
 Wells = Mapping[str, pa.Table | WellReadings]
 
@@ -71,6 +71,7 @@ def scan_pieces(
     settings: Mapping[str, WellSettings],
     model: detector.Model,
     progress: Progress = no_progress,
+    most_threads: int = _MOST_THREADS,
 ) -> Iterator[tuple[str, Scan]]:
     """Each well's results, in order. While the caller uses them, each thread scores a few pieces more."""
 
@@ -90,7 +91,7 @@ def scan_pieces(
             yield _with_channels(scored, extras)
 
     schema = scores_schema(wells)
-    count, done, total = min(os.cpu_count() or 1, _MOST_THREADS), 0, sum(map(len, wells.values()))
+    count, done, total = min(os.cpu_count() or 1, most_threads), 0, sum(map(len, wells.values()))
     with ThreadPoolExecutor(count) as threads:  # the kernels release the interpreter
         waiting = (go_on(well, pieces_of(well)) for well in wells)
         started, readings = deque(islice(waiting, count)), 0
