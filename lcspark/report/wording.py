@@ -41,6 +41,7 @@ NAMES = {
     "flow_out": "flow out",
     "flow_in": "flow in",
     "spp": "standpipe pressure",
+    "copied": "copied from flow in",
     "pit_unexplained_m3": "unexplained pit change",
     "returns_pct_of_expected": "returns against expected",
 }
