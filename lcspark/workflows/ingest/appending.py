@@ -41,7 +41,7 @@ def appended(store: Store, well: str, files: Sequence[DataFile], parts: Sequence
 
 
 def _copy(store: Store, well: str, part: DataFile) -> DataFile | None:
-    if part.start or (content := store.read(PARTS.path(part))) is None:
+    if part.start or part.rows >= 2 * series.FILE_ROWS or (content := store.read(PARTS.path(part))) is None:
         return None
     footer = pq.read_metadata(pa.BufferReader(content))
     extras = extras_among(footer.schema.names)
