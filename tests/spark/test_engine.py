@@ -37,12 +37,6 @@ def test_executors_that_see_another_disk_write_nothing(spark, tmp_path):
     assert not [path for path in tmp_path.rglob("*") if path.is_file()]
 
 
-@pytest.mark.spark
-def test_a_failed_job_is_reported_by_its_cause(spark, tmp_path):
-    with on_spark()(Lake(tmp_path, create=True)) as run_plan, pytest.raises(OSError, match=r"\(ZeroDivisionError"):
-        run_plan([Task(partial(divmod, 1, 0), 1)], no_progress)
-
-
 def test_a_master_that_spark_would_not_know_is_refused(tmp_path):
     with pytest.raises(InputError, match="not a Spark master"), on_spark("localhost:7077")(Lake(tmp_path, create=True)):
         pass

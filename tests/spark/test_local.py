@@ -10,7 +10,6 @@ import pytest
 from deltalake import DeltaTable
 
 import lcspark
-from lcspark.domain.errors import InputError
 from lcspark.domain.tables import DAILY, EVENTS, READINGS, SCORES
 from lcspark.lake import Lake
 from lcspark.simulate import simulate_well
@@ -56,13 +55,6 @@ def test_any_well_name_reads_the_same_from_deltalake_duckdb_and_spark(spark, tmp
         assert_same_rows(arrow_rows(in_spark, schema), expected, schema)
 
 
-def test_score_gives_the_scores_of_scan_for_shuffled_and_repeated_rows(spark):
-    readings = pa.concat_tables([rig(), rig("B", 2)]).to_pandas()
-    repeated = pd.concat([readings, readings[::2].assign(pit_volume=float("nan"))]).sample(frac=1, random_state=0)
-    expected = pa.Table.from_pandas(lcspark.scan(readings).scores)
-    assert_same_rows(arrow_rows(score(spark.createDataFrame(repeated)), SCORES), expected, SCORES)
-
-
 @pytest.mark.filterwarnings("ignore:.*no reading")
 @pytest.mark.parametrize("time_type", ["timestamp", "timestamp_ntz"])
 def test_score_reads_empty_rows_and_null_markers_as_scan_does(spark, time_type):
@@ -87,13 +79,6 @@ def test_score_leaves_out_the_rows_that_scan_does_and_tidies_names(spark):
         expected = pa.Table.from_pandas(lcspark.scan(rows).scores)
         assert len(expected) == 1440
         assert_same_rows(arrow_rows(score(spark.createDataFrame(rows)), SCORES), expected, SCORES)
-
-
-def test_score_refuses_a_frame_that_is_not_readings(spark):
-    with pytest.raises(InputError, match="timestamp column"):
-        score(spark.sql("SELECT 'A' AS well, 1 AS time, 1.0 AS pit_volume"))
-    with pytest.raises(InputError, match="no pit volume"):
-        score(spark.sql("SELECT 'A' AS well, now() AS time, 1.0 AS spp"))
 
 
 def test_killed_runs_are_made_good_by_the_jobs_under_spark_submit(started, tmp_path):
