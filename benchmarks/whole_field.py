@@ -24,7 +24,7 @@ from tests.spark.standalone import standalone_cluster
 
 SIMULATED = 10  # the other wells are copies under other names
 DISK_BYTES_A_ROW = 200  # for the files and the lake together
-SAMPLE_S = 1  # reading a JVM's memory takes a core from the work
+SAMPLE_S = 0.5  # more often would take a core from the work
 OVER_EVERY_SCORE = "SELECT well, max(probability), count(*) FROM scores GROUP BY well"
 
 
