@@ -49,6 +49,10 @@ class WellSettings(BaseModel):
     no_returns_times: tuple[Annotated[tuple[datetime, datetime], AfterValidator(_ascending)], ...] = ()
     no_returns_depths_m: tuple[Annotated[tuple[float, float], AfterValidator(_ascending)], ...] = ()
 
+    def shown_zone(self, is_zoneless: bool) -> str | None:
+        """The zone to print times in. Those that were written with none are kept as if in UTC, and must name none."""
+        return None if is_zoneless and self.timezone == "UTC" else self.timezone
+
     def report_day(self, moment: datetime) -> tuple[date, datetime]:
         """The report day that holds a moment, and the moment at which the next one starts."""
         zone = ZoneInfo(self.timezone)

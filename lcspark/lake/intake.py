@@ -11,6 +11,7 @@ from pydantic.dataclasses import dataclass
 
 from lcspark.domain import tables
 from lcspark.domain.errors import InputError
+from lcspark.domain.rows import Row
 from lcspark.domain.times import NEVER
 from lcspark.lake.ledger import Contents, Holding, Ledger
 from lcspark.lake.series import DataFile, SeriesTable
@@ -164,6 +165,12 @@ def intake_ledger(lake: Lake) -> Ledger[Intake]:
 def readings_ledger(lake: Lake) -> Ledger[Readings]:
     """For reading and publishing only."""
     return Ledger(lake, "readings", Readings())
+
+
+def zoneless_wells(files: Iterable[Row]) -> set[str]:
+    """Those with a file whose times have no zone, from the rows of the `files` table."""
+    without = (file for file in files if file["fate"] == "ingested" and file["has_zone"] is False)
+    return {well for file in without for well in file["wells"].splitlines()}
 
 
 def list_sources(lake: Lake, sources: Mapping[str, SourceRecord]) -> tuple[DataFile, ...]:

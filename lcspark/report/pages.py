@@ -28,7 +28,7 @@ from lcspark.domain.support.whole_file import whole_file
 from lcspark.domain.times import HOUR_US, microseconds
 from lcspark.lake import Lake
 from lcspark.lake.catalog import REHEARSALS
-from lcspark.lake.intake import FILES, readings_ledger
+from lcspark.lake.intake import FILES, readings_ledger, zoneless_wells
 from lcspark.readers.channels.spares import Need
 from lcspark.readers.plan.unread import need_in
 from lcspark.report import figures
@@ -116,7 +116,7 @@ def write_field_report(
     files = lake.read(FILES.name, FILES.schema).to_pylist()
     steps = (1 + _STEPS_A_PAGE) * len(histories)
     with _threads() as threads:
-        for well in threads.map(partial(Well, zone=timezone, zoneless=_zoneless(files)), histories):
+        for well in threads.map(partial(Well, zone=timezone, zoneless=zoneless_wells(files)), histories):
             wells.append(well)
             progress(len(wells), steps)
     alike, needs = _alike(wells), _needs(files)
@@ -179,11 +179,6 @@ def write_field_report(
         suspected=sum(well.whole.suspected for well in wells),
         suspected_m3=sum(well.whole.suspected_m3 for well in wells),
     )
-
-
-def _zoneless(files: Sequence[Row]) -> set[str]:
-    without = (file for file in files if file["fate"] == "ingested" and file["has_zone"] is False)
-    return {well for file in without for well in file["wells"].splitlines()}
 
 
 def _needs(files: Sequence[Row]) -> dict[str, dict[Need, str]]:

@@ -64,8 +64,7 @@ class Well:
     def __init__(self, history: History, zone: str | None = None, zoneless: Container[str] = ()) -> None:
         """`zoneless` are the wells whose files give no zone. Unless one is asked for, their times name none."""
         self.history, self.name, self.is_zoneless = history, history.well, history.well in zoneless
-        is_as_written = self.is_zoneless and history.settings.timezone == "UTC"
-        self.zone = zone or (None if is_as_written else history.settings.timezone)
+        self.zone = zone or history.settings.shown_zone(self.is_zoneless)
         self.first_reading, self.newest = history.first + BIN_US, max(history.last, history.last_reading)
         # Only letters and digits of the name reach a path. The digest keeps apart names that then look alike.
         self.key = page_key(self.name)

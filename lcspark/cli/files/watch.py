@@ -57,7 +57,8 @@ def watch(
         if json:
             say(json_line({"notice": notice.kind, "at": datetime.now(UTC), "well": notice.well, **notice.facts}))
         else:
-            say(_in_words(notice, watching.wells[notice.well] if notice.well else None))
+            live = watching.wells[notice.well] if notice.well else None
+            say(_in_words(notice, live, watching.shown_zone(live) if live else None))
 
     field = reading.profile_from_options(well, timezone, date_order, column, unit, profile, encoding)
     stop = threading.Event()
@@ -86,12 +87,11 @@ def watch(
     (warn if json else say)(found)
 
 
-def _in_words(notice: "Notice", well: "LiveWell | None") -> str:
+def _in_words(notice: "Notice", well: "LiveWell | None", zone: str | None) -> str:
     from lcspark.report.wording import Units, clock, plain
 
     facts, metric, oilfield = notice.facts, Units("metric"), Units("oilfield")
     time: datetime | int = datetime.now(UTC)
-    zone = well.settings.timezone if well else "UTC"
     if notice.kind == "alarm":
         depth = f" at {metric.depth(facts['hole_depth_m'])}" if facts["hole_depth_m"] else ""
         time, text = facts["alarm_time"], f"losing mud{depth}"
@@ -106,6 +106,7 @@ def _in_words(notice: "Notice", well: "LiveWell | None") -> str:
             "ended": loss,
         }[notice.kind]
     else:
+        zone = zone or "UTC"  # this time is the computer's
         text = {
             "stale": "; ".join([f"no new reading for {facts.get('seconds')} s", *facts.get("notes", ())]),
             "live": "readings are arriving again",

@@ -16,6 +16,7 @@ import numpy as np
 from lcspark.domain.context import CONTEXT
 from lcspark.domain.errors import InputError
 from lcspark.lake import Lake
+from lcspark.lake.intake import FILES, zoneless_wells
 from lcspark.lake.ledger import Contents, Ledger
 from lcspark.lake.scoring import Scoring, scoring_ledger
 from lcspark.lake.tables import Overtaken, until_not_overtaken
@@ -113,6 +114,7 @@ def _with_changes(
 ) -> Outbox:
     tops = by_well(lake.read("tops", CONTEXT["tops"]), "top_m")
     contexts = {well: WellContext(tops=rows.to_pylist()) for well, rows in tops.items()}
+    zoneless = zoneless_wells(lake.read(FILES.name, FILES.schema).to_pylist())
     for change in changes:
         if change["change"] == "removed":
             outbox = outbox.each(partial(Batch.without, event_id=change["event_id"]))
@@ -120,7 +122,7 @@ def _with_changes(
         scored, context = scoring.wells.get(change["well"]), contexts.get(change["well"], WellContext())
         more = {
             "why": change["why"].split(", ") if change["why"] else (),
-            "timezone": scored.settings.timezone if scored else "UTC",
+            "timezone": scored.settings.shown_zone(change["well"] in zoneless) if scored else "UTC",
             "formation": context.formations(np.array([depth_of(change)], np.float64))[0],
         }
         loss = Loss.model_validate(change | more)

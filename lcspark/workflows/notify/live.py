@@ -24,7 +24,7 @@ class LiveSender:
     def is_busy(self) -> bool:
         return bool(self._notifying) and any(batch.count for batch in self.outbox.waiting.values())
 
-    def add(self, notice: dict[str, object], timezone: str, is_new_or_worse: bool) -> None:
+    def add(self, notice: dict[str, object], timezone: str | None, is_new_or_worse: bool) -> None:
         """`notice` has an event's columns, and `why` if it is worse."""
         if self._notifying:
             loss = Loss.model_validate(notice | {"timezone": timezone})

@@ -16,7 +16,7 @@ MOST_MESSAGES = 20  # more losses than this at once go as one summary, which lis
 class Loss(BaseModel, frozen=True):
     """What a message says. But for the first four, these are columns of `events`."""
 
-    timezone: str
+    timezone: str | None  # None where its times were written with none
     formation: str | None = None
     why: tuple[str, ...] = ()  # it is worse; none if it is new
     updates: int = 0  # how often it has got worse while it waited

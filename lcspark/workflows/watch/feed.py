@@ -43,6 +43,10 @@ class RestartingFeed:
         return self._feed.layout.timezone if self._feed.layout else self.rule.timezone
 
     @property
+    def is_zoneless(self) -> bool:
+        return not (self._past.has_zone or self._feed.tally.has_zone)
+
+    @property
     def column_notes(self) -> list[str]:
         """The first shows that the feed is understood."""
         if not (layout := self._feed.layout):

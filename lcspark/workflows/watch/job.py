@@ -178,9 +178,12 @@ class Watch:
                 self._tell(notice)
                 if "event_id" in notice.facts:
                     is_news = notice.kind == "alarm" or bool(notice.why)
-                    self._sender.add(notice.facts | {"why": notice.why}, well.settings.timezone, is_news)
+                    self._sender.add(notice.facts | {"why": notice.why}, self.shown_zone(well), is_news)
                 is_told, self._is_saved = True, False
         return is_told
+
+    def shown_zone(self, well: LiveWell) -> str | None:
+        return well.settings.shown_zone(self._feed.is_zoneless)
 
     def _well(self, name: str) -> LiveWell:
         settings = self._profile.for_well(name, self._feed.timezone)

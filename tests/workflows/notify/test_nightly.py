@@ -52,6 +52,14 @@ def test_a_loss_is_sent_once_when_new_and_once_when_worse(field, hook, tmp_path)
     assert "Worse: volume doubled" in second
 
 
+def test_a_message_names_a_zone_only_if_the_files_gave_one(field, hook):
+    zoneless = losing("B")
+    field.add(losing("A"), zoneless.assign(time=zoneless.time.dt.tz_localize(None)))
+    field.night("--notify", hook.url)
+    alarms = [line for line in hook.messages[0]["message"].splitlines() if line.startswith("Alarm: ")]
+    assert sorted(line.endswith(" UTC") for line in alarms) == [False, True]
+
+
 def test_a_first_run_sends_one_summary_and_so_does_a_flood(field, hook, monkeypatch):
     field.add(losing("A"), losing("B"))
     field.night("--notify", hook.url)

@@ -143,6 +143,14 @@ def test_wells_that_share_a_feed_are_kept_apart_and_names_stay_text(run_cli, sca
     assert (tmp_path / "out/events.csv").read_bytes() == expected
 
 
+@pytest.mark.parametrize(("offset", "named"), [("", ""), ("+00:00", " UTC")])
+def test_an_alarms_time_names_a_zone_only_if_the_feed_gave_one(run_cli, tmp_path, offset, named):
+    well = WELL.assign(time=WELL.time.dt.strftime(f"%Y-%m-%d %H:%M:%S{offset}"))
+    (tmp_path / "feed.csv").write_text(as_csv(well), encoding="utf-8")
+    out = run_cli("watch", tmp_path / "feed.csv", "--no-follow", "--out", tmp_path / "out")[1]
+    assert re.search(rf"^[\d-]+ \d\d:\d\d{named}  ALARM ", out, re.MULTILINE)
+
+
 def test_garbled_names_do_not_use_up_the_limit_on_wells(watched, monkeypatch):
     monkeypatch.setattr(workflow, "_MOST_WELLS", 4)
     garbled = [b"%d" % row + line if row % 200 == 199 else line for row, line in enumerate(LINES)]
