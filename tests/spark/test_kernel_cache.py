@@ -1,6 +1,7 @@
 """A driver's kernels on an executor, which is the same install once its cache has gone."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -47,10 +48,10 @@ def test_code_for_another_processor_is_not_run(new_process, monkeypatch):
     assert not is_reused(sent, new_process())
 
 
-@pytest.mark.parametrize("pattern", ["__pycache__", "__pycache__/*.nbc"])
-def test_code_that_others_could_have_written_is_not_sent(new_process, tmp_path, pattern):
+@pytest.mark.parametrize("pattern", ["**", "*.nbc"], ids=["folder", "file"])
+def test_code_that_others_could_have_written_is_not_sent(new_process, pattern):
     (drivers := new_process())(1)
-    next(tmp_path.glob(pattern)).chmod(0o777)
+    next(Path(drivers.stats.cache_path).glob(pattern)).chmod(0o777)
     sent = cached_kernels()
     shutil.rmtree(drivers.stats.cache_path)
     assert not is_reused(sent, new_process())
