@@ -2,8 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 TWO_AT_ONCE := --numprocesses 2 --dist loadfile
-# Without Spark, Ray or whole jobs.
-QUICK := -m "not spark and not ray and not slow" $(TWO_AT_ONCE)
+NOT_SLOW := -m "not spark and not ray and not slow" $(TWO_AT_ONCE)
+# The layers below the workflows, whose tests run no job.
+LOWER_LAYERS := $(addprefix tests/,readers detector models evaluation lake simulate signals domain)
 # Holds the environments of test-lowest and test-newest.
 ENVS ?= build/envs
 
@@ -25,12 +26,12 @@ test: install
 	$(BIN)/pytest -m "spark or ray"
 
 test-quick: install
-	$(BIN)/pytest $(QUICK)
+	$(BIN)/pytest $(NOT_SLOW) $(LOWER_LAYERS)
 
-# The quick tests on other versions. Each keeps its own kernels, since one numba overwrites another's.
+# Each of these keeps its own kernels, since one numba overwrites another's.
 test-lowest test-newest: test-%:
 	.ci/install-versions $* "$(ENVS)/$*" $(if $(WITH_PYTORCH),--with-pytorch)
-	NUMBA_CACHE_DIR="$$(realpath "$(ENVS)/$*")/kernels" "$(ENVS)/$*/bin/pytest" $(QUICK) $(PLUGINS)
+	NUMBA_CACHE_DIR="$$(realpath "$(ENVS)/$*")/kernels" "$(ENVS)/$*/bin/pytest" $(NOT_SLOW) $(PLUGINS)
 test-newest: PLUGINS = $(if $(WITH_PYTORCH),,-p tests.without_pytorch)
 
 lint: install

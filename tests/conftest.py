@@ -11,10 +11,9 @@ os.environ.pop("LCSPARK_NOTIFY", None)  # no test may send to a developer's own 
 
 SHARED_RIGDATA = Path(__file__).parents[2] / "shared/rigdata"
 
-# Whole jobs and other processes, which `make test-quick` leaves out like the tests marked `slow`.
+# Whole jobs and other processes, which only `make test` runs.
 SLOW = (
     "tests/workflows/watch/test_watch.py::test_a_real_process",
-    "tests/report/test_browser.py",
     "tests/test_notebooks.py",
     "tests/training/test_commands.py",
     "tests/training/test_neural.py::test_a_papers_tables",
